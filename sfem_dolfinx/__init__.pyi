@@ -1,0 +1,10 @@
+from .errors import ConvergenceError as ConvergenceError
+from .fields.fields import Fields as Fields
+from .fields.values import ErrorEstimate as ErrorEstimate
+from .fields.values import PointValues as PointValues
+from .fields.vtu import read_fields as read_fields
+from .materials.elastic import Elastic as Elastic
+from .materials.hencky import Hencky as Hencky
+from .materials.material import Material as Material
+from .materials.von_mises import VonMises as VonMises
+from .mesh.grouped import GroupedMesh as GroupedMesh

@@ -1,0 +1,1 @@
+"""From smoothed gradients, materials and loads to PETSc matrices and force vectors."""

@@ -1,0 +1,1 @@
+"""Results as plain arrays. Nothing here needs DOLFINx, PETSc or MPI."""

@@ -1,0 +1,78 @@
+"""Nodal results on a mesh, and their interpolation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..materials import mandel
+from .geometry import Geometry
+from .values import PointValues, as_points, refuse_outside
+
+
+@dataclass(frozen=True, eq=False)
+class NodalResults:
+    """Results at n nodes of m cells. A node where materials meet stands once for each of them.
+
+    Attributes:
+        geometry: The nodes and cells.
+        regions: The material number (m,) of each cell.
+        displacement: (n, d).
+        stress: (n, 3, 3).
+        strain: (n, 3, 3).
+        state: Scalar state variables, each (n,), and zero in materials that lack them.
+    """
+
+    geometry: Geometry
+    regions: np.ndarray
+    displacement: np.ndarray
+    stress: np.ndarray
+    strain: np.ndarray
+    state: dict[str, np.ndarray]
+
+    @property
+    def points(self) -> np.ndarray:
+        """The nodes, (n, d)."""
+        return self.geometry.points
+
+    @property
+    def node_regions(self) -> np.ndarray:
+        """The material number (n,) of each node."""
+        regions = np.empty(len(self.points), dtype=self.regions.dtype)
+        regions[self.geometry.cells] = self.regions[:, None]
+        return regions
+
+    def at(self, points: ArrayLike) -> PointValues:
+        """Interpolate at points (p, d). A point outside the body is an error."""
+        points = as_points(points, self.geometry.cell.dim)
+        cells, shape, gap = self.geometry.locate(points)
+        refuse_outside(points, np.isinf(gap))
+        return self.interpolate(cells, shape)
+
+    def interpolate(self, cells: np.ndarray, shape: np.ndarray) -> PointValues:
+        """The values in `cells` (p,) where the shape functions are `shape` (p, k)."""
+        nodes = self.geometry.cells[cells]
+
+        def blend(values: np.ndarray) -> np.ndarray:
+            return np.einsum("pk,pk...->p...", shape, values[nodes])
+
+        state = {name: blend(values) for name, values in self.state.items()}
+        return PointValues(blend(self.displacement), blend(self.stress), blend(self.strain), state)
+
+    def to_pyvista(self) -> Any:
+        """An `UnstructuredGrid` with the results, tensors in VTK's order xx, yy, zz, xy, yz, xz."""
+        import pyvista
+
+        cell = self.geometry.cell
+        padding = ((0, 0), (0, 3 - cell.dim))
+        cells = {cell.vtk_type: self.geometry.cells[:, cell.vtk_order]}
+        grid = pyvista.UnstructuredGrid(cells, np.pad(self.points, padding))
+        grid.point_data["displacement"] = np.pad(self.displacement, padding)
+        grid.point_data["stress"] = self.stress[:, mandel.ROWS, mandel.COLUMNS]
+        grid.point_data["strain"] = self.strain[:, mandel.ROWS, mandel.COLUMNS]
+        grid.point_data["von_mises"] = mandel.von_mises(grid["stress"] * mandel.SCALE)
+        for name, values in self.state.items():
+            grid.point_data[name] = values
+        grid.cell_data["region"] = self.regions
+        return grid

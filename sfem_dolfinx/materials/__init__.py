@@ -1,0 +1,1 @@
+"""Constitutive laws, shared by the solver and the networks."""

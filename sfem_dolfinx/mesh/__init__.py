@@ -1,0 +1,1 @@
+"""From a mesh file to the cells, nodes and groups that each rank works on."""

@@ -1,0 +1,45 @@
+"""A distributed mesh with named groups: what `read_mesh` returns and `Model` works on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .outline import Outline
+
+if TYPE_CHECKING:
+    import dolfinx
+
+
+@dataclass(frozen=True)
+class Group:
+    """Mesh entities of one dimension. Groups may overlap.
+
+    Attributes:
+        name: None if the file gave it none.
+        tag: Its number in the file, or None.
+        dim: 0 for points, up to the dimension of the cells.
+        entities: This rank's entities in DOLFINx's numbering, sorted. Ghosts may be among them.
+    """
+
+    name: str | None
+    tag: int | None
+    dim: int
+    entities: np.ndarray
+
+
+@dataclass(frozen=True)
+class GroupedMesh:
+    """A mesh of linear cells and its groups.
+
+    Attributes:
+        mesh: The DOLFINx mesh.
+        groups: The same groups in the same order on every rank, even where a rank has no part.
+        outline: All curved edges, in the node numbers of `mesh.geometry.input_global_indices`.
+    """
+
+    mesh: dolfinx.mesh.Mesh
+    groups: tuple[Group, ...] = ()
+    outline: Outline = field(default_factory=Outline)

@@ -1,0 +1,39 @@
+"""The curved shape of a body that is solved on straight-edged cells. Needs NumPy only."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The curved edges of a mesh, each a parabola. Every other edge is straight.
+
+    Attributes:
+        edges: Node pairs (c, 2), in either order.
+        bulges: (c, d), from the middle of each chord to the middle of its curve.
+    """
+
+    edges: np.ndarray = field(default_factory=lambda: np.empty((0, 2), dtype=np.int64))
+    bulges: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+
+    def find(self, ends: np.ndarray) -> np.ndarray:
+        """The row of each node pair (..., 2), or -1 for a straight edge."""
+        if not len(self.edges):
+            return np.full(ends.shape[:-1], -1)
+        known, wanted = _key(self.edges), _key(ends)
+        order = np.argsort(known)
+        rows = order[np.minimum(np.searchsorted(known, wanted, sorter=order), len(known) - 1)]
+        return np.where(known[rows] == wanted, rows, -1)
+
+    def curved_cells(self, cells: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which of `cells` (m, k) are curved (b,), and the bulges (b, e, d) of their `edges`."""
+        (near,) = np.nonzero(np.isin(cells, self.edges).sum(axis=1) > 1)
+        rows = self.find(cells[near][:, edges])
+        curved = (rows >= 0).any(axis=1)
+        rows = rows[curved]
+        return near[curved], self.bulges[rows] * (rows >= 0)[..., None]
+
+
+def _key(ends: np.ndarray) -> np.ndarray:
+    return ends.min(axis=-1).astype(np.int64) << 32 | ends.max(axis=-1)

@@ -1,0 +1,99 @@
+"""Acting as one program under `mpirun`. Works, as a single rank, where MPI is not loaded."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import TracebackType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm
+
+# Set by the launchers of MPICH, Open MPI and Slurm.
+_LAUNCHER_VARIABLES = ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK")
+
+
+def world() -> Comm | None:
+    """The world communicator, or None if this process runs alone."""
+    if "mpi4py.MPI" not in sys.modules and not any(v in os.environ for v in _LAUNCHER_VARIABLES):
+        return None
+    try:
+        from mpi4py import MPI
+    except ImportError:
+        return None
+    return MPI.COMM_WORLD if MPI.COMM_WORLD.size > 1 else None
+
+
+def is_root() -> bool:
+    """Whether this is the rank that prints."""
+    comm = world()
+    return comm is None or comm.rank == 0
+
+
+@contextmanager
+def together(comm: Comm) -> Iterator[None]:
+    """Raise on all ranks what the block raises on any. The block must not communicate."""
+    if comm.size == 1:
+        yield
+        return
+    failure = None
+    try:
+        yield
+    except Exception as error:
+        failure = error
+    failures = [f for f in comm.allgather(_portable(failure)) if f is not None]
+    if failures:
+        raise failure or failures[0]
+
+
+def on_root[T](job: Callable[[], T], comm: Comm | None = None) -> T:
+    """Run `job` on rank 0 while the others sleep, and give all its result or its exception."""
+    comm = comm or world()
+    if comm is None or comm.size == 1:
+        return job()
+    outcome: tuple = (None, None)
+    failure = None
+    if comm.rank == 0:
+        try:
+            outcome = (job(), None)
+        except (Exception, KeyboardInterrupt) as error:
+            failure = error
+            outcome = (None, _portable(error))
+    # A blocking call would spin, and take the cores from the rank at work.
+    arrived = comm.Ibarrier()
+    while not arrived.Test():
+        time.sleep(0.002)
+    received = comm.bcast(outcome)
+    if received[1] is not None:
+        raise failure or received[1]
+    return (outcome if comm.rank == 0 else received)[0]
+
+
+def abort_on_uncaught_exception() -> None:
+    """End every rank when one dies, where the rest would wait for it for ever."""
+    comm = world()
+    if comm is None:
+        return
+    report = sys.excepthook
+
+    def abort(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        report(kind, error, trace)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        time.sleep(0.2)  # The launcher drops output that it has not yet passed on.
+        comm.Abort(1)
+
+    sys.excepthook = abort
+
+
+def _portable(error: BaseException | None) -> BaseException | None:
+    """The exception itself if it survives the trip to another rank, else its text."""
+    try:
+        return pickle.loads(pickle.dumps(error))
+    except Exception:
+        return RuntimeError(f"{type(error).__name__}: {error}")

@@ -1,0 +1,1 @@
+"""From a converged state to nodal stress, error estimates, fields and files."""

@@ -1,0 +1,1 @@
+"""From cells to smoothing domains and their gradient operator."""

@@ -1,0 +1,1 @@
+"""Linear and incremental equilibrium, and the interfaces that users call."""
