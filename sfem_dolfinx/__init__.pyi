@@ -8,3 +8,4 @@ from .materials.hencky import Hencky as Hencky
 from .materials.material import Material as Material
 from .materials.von_mises import VonMises as VonMises
 from .mesh.grouped import GroupedMesh as GroupedMesh
+from .readers.read import read_mesh as read_mesh

@@ -1,0 +1,130 @@
+"""Gmsh's scripts (`.geo`) and meshes (`.msh`)."""
+
+import mmap
+import pickle
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .contents import SHAPES, Block, Contents, Label, MeshError, Shape, corner_lists, unsupported
+from .rows import find
+
+# Where Gmsh lists the nodes on edges in another order than VTK.
+_EDGES = {
+    "tetrahedron": corner_lists("01 12 20 30 32 31"),
+    "hexahedron": corner_lists("01 03 04 12 15 23 26 37 45 47 56 67"),
+}
+_HEADER = re.compile(rb"(?:\$Comments.*?\$EndComments\s+)?\$MeshFormat\s+(\d+(?:\.\d+)?)\s", re.S)
+
+
+def read_geo(path: Path, size_factor: float, parameters: Mapping[str, float]) -> Contents:
+    """Run a script and mesh it."""
+    if parameters:
+        _check_parameters(path, parameters)
+    numbers = {name: float(value) for name, value in parameters.items()}
+    model = _call_gmsh("geo", str(path.absolute()), float(size_factor), numbers)
+    contents = _contents(model)
+    if model["unused"]:
+        kind = "volumes" if model["unused"][0][0] == 3 else "surfaces"
+        contents.omissions.append(
+            f"the {kind} {[tag for _, tag in model['unused']]} are in no physical group and are"
+            " left out, as Gmsh leaves them out. Give them one, or set Mesh.SaveAll = 1;"
+        )
+    return contents
+
+
+def read_msh(path: Path) -> Contents:
+    """Read a mesh without ever running it: Gmsh takes for a script whatever has no mesh header."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        header = _HEADER.match(data[:65536])
+        if not header:
+            raise MeshError(
+                "it does not begin with $MeshFormat, so it is not a Gmsh mesh of version 2 or 4."
+            )
+        if data.rfind(b"$EndElements") < 0:
+            raise MeshError("it is truncated: $EndElements is missing.")
+    with tempfile.TemporaryDirectory() as folder:
+        # Gmsh would also run a script NAME.msh.opt that lay beside the file.
+        alone = shutil.copyfile(path, Path(folder, "mesh.msh"))
+        try:
+            return _contents(_call_gmsh("msh", str(alone), float(header[1])))
+        except MeshError as error:
+            raise MeshError(str(error).replace(str(alone), path.name)) from None
+
+
+def _check_parameters(path: Path, parameters: Mapping[str, float]) -> None:
+    """Gmsh itself accepts any name, so a misspelt one would do nothing."""
+    script = _script_text(path, set())
+    declarations = " ".join(re.findall(r"DefineConstant\s*\[(.*?)\]\s*;", script, re.S))
+    known = re.findall(r"(\w+)\s*=", declarations) + re.findall(r"Exists\s*\(\s*(\w+)", script)
+    for name, value in parameters.items():
+        if name not in known:
+            raise MeshError(f"it has no DefineConstant {name!r}. It has {sorted(set(known))}.")
+        if not np.isfinite(value):
+            raise MeshError(f"the parameter {name!r} must be finite, not {value}.")
+
+
+def _script_text(path: Path, seen: set[Path]) -> str:
+    """A script and those that it includes, without comments."""
+    if path.resolve() in seen or not path.is_file():
+        return ""
+    seen.add(path.resolve())
+    text = path.read_text(encoding="utf-8", errors="replace")
+    text = re.sub(r'("[^"]*")|//[^\n]*|/\*.*?\*/', r"\1", text, flags=re.S)
+    included = re.findall(r'(?:Include|Merge(?=\s*"[^"]+\.geo"))\s*"([^"]+)"', text)
+    return text + "".join(_script_text(path.parent / name, seen) for name in included)
+
+
+def _call_gmsh(task: str, *arguments: Any) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        job, result = Path(folder, "job"), Path(folder, "result")
+        job.write_bytes(pickle.dumps((task, arguments)))
+        process = subprocess.run(
+            [sys.executable, "-P", Path(__file__).with_name("gmsh_worker.py"), job, result],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            errors="replace",
+        )
+        if process.returncode or not result.exists():
+            last_words = process.stderr.strip().rpartition("\n")[2]
+            cause = "Does the script call Exit?" if task == "geo" else "Is the file damaged?"
+            raise MeshError(f"Gmsh ended with status {process.returncode}. {last_words or cause}")
+        with result.open("rb") as file:
+            outcome = pickle.load(file)
+    if isinstance(outcome, str):
+        raise MeshError(outcome)
+    return outcome
+
+
+def _contents(model: dict[str, Any]) -> Contents:
+    elements = [block for block in model["blocks"] if len(block[4])]
+    wanted = [np.empty(0, np.uint64), *(block[5] for block in elements)]
+    rows = find(model["node_numbers"].view(np.int64), np.concatenate(wanted).view(np.int64))
+    rows_by_block = np.split(rows, np.cumsum([len(nodes) for nodes in wanted]))[1:-1]
+    blocks = []
+    for element, nodes in zip(elements, rows_by_block, strict=True):
+        kind, dim, corners, order, numbers, _, names = element
+        if (dim, corners) not in SHAPES:
+            raise unsupported(kind.split()[0].lower())
+        shape, everything = SHAPES[dim, corners], np.arange(len(numbers))
+        groups = {Label(name or None, tag, dim): everything for tag, name in names.items()}
+        nodes = _in_vtk_order(shape, order, nodes.reshape(len(numbers), -1))
+        blocks.append(Block(shape, nodes, numbers.view(np.int64), groups, max(order, 1)))
+    return Contents(model["coordinates"].reshape(-1, 3), blocks)
+
+
+def _in_vtk_order(shape: Shape, order: int, nodes: np.ndarray) -> np.ndarray:
+    if order < 2 or shape.name not in _EDGES:
+        return nodes
+    theirs = [set(edge) for edge in _EDGES[shape.name]]
+    starts = [shape.corners + (order - 1) * theirs.index(set(edge)) for edge in shape.edges]
+    on_edges = [start + step for start in starts for step in range(order - 1)]
+    return nodes[:, [*range(shape.corners), *on_edges]]

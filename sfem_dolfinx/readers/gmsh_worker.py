@@ -1,0 +1,90 @@
+"""The script that calls Gmsh: `python gmsh_worker.py JOB RESULT`, both of them pickle files.
+
+Gmsh has one global state, writes to the terminal from C++, and may exit or crash on a bad file.
+In a process of its own it can do the caller no harm.
+"""
+
+import pickle
+import sys
+from pathlib import Path
+from typing import Any
+
+import gmsh
+
+
+def mesh_script(path: str, size_factor: float, parameters: dict[str, float]) -> dict[str, Any]:
+    """Run a `.geo` file and mesh its geometry at second order."""
+    for name, value in parameters.items():
+        gmsh.parser.setNumber(name, [value])
+    gmsh.merge(path)
+    for name, value in parameters.items():
+        if list(gmsh.parser.getNumber(name)) != [value]:
+            raise ValueError(
+                f"the script overwrites {name}. Declare it as DefineConstant[{name} = ...];"
+            )
+    dim = max(gmsh.model.getDimension(), 0)
+    if not len(gmsh.model.mesh.getElementTypes(dim)):
+        if size_factor != 1:
+            own = gmsh.option.getNumber("Mesh.MeshSizeFactor")
+            gmsh.option.setNumber("Mesh.MeshSizeFactor", own * size_factor)
+            gmsh.option.setNumber("Mesh.FlexibleTransfinite", 1)
+        gmsh.option.setNumber("General.NumThreads", 1)  # Threads make the mesh vary between runs.
+        gmsh.model.mesh.generate(dim)
+    elif size_factor != 1:
+        raise ValueError("size_factor cannot act, as the script makes or merges a mesh itself.")
+    if gmsh.option.getNumber("Mesh.ElementOrder") == 1:
+        gmsh.option.setNumber("Mesh.SecondOrderIncomplete", 1)
+        gmsh.model.mesh.setOrder(2)
+
+    # Take the body that Gmsh would save: if some of it is in physical groups, only that part.
+    groups = _physical_groups()
+    body = gmsh.model.getEntities(dim)
+    unused = [entity for entity in body if not groups[entity]]
+    if len(unused) == len(body) or gmsh.option.getNumber("Mesh.SaveAll"):
+        unused = []
+    for entity in unused:
+        del groups[entity]
+    return _extract(groups) | {"unused": unused}
+
+
+def read_data(path: str, version: float) -> dict[str, Any]:
+    """Read a `.msh` file."""
+    if version >= 3:
+        gmsh.merge(path)
+        return _extract(_physical_groups())
+    # Version 2 gives each element a group, but Gmsh would spread that over the element's whole
+    # entity. With the two tags switched, the entities are the groups.
+    gmsh.option.setNumber("Mesh.SwitchElementTags", 1)
+    gmsh.merge(path)
+    return _extract({(dim, tag): [tag] if tag else [] for dim, tag in gmsh.model.getEntities()})
+
+
+def _physical_groups() -> dict[tuple[int, int], list[int]]:
+    """The groups of each entity. A negative tag only reverses the entity."""
+    return {
+        entity: [abs(int(tag)) for tag in gmsh.model.getPhysicalGroupsForEntity(*entity)]
+        for entity in gmsh.model.getEntities()
+    }
+
+
+def _extract(groups: dict[tuple[int, int], list[int]]) -> dict[str, Any]:
+    node_numbers, coordinates, _ = gmsh.model.mesh.getNodes(returnParametricCoord=False)
+    blocks = []
+    for (dim, entity), tags in groups.items():
+        names = {tag: gmsh.model.getPhysicalName(dim, tag) for tag in tags}
+        for kind, numbers, nodes in zip(*gmsh.model.mesh.getElements(dim, entity), strict=True):
+            name, _, order, _, _, corners = gmsh.model.mesh.getElementProperties(kind)
+            blocks.append((name, dim, corners, order, numbers, nodes, names))
+    return {"node_numbers": node_numbers, "coordinates": coordinates, "blocks": blocks}
+
+
+if __name__ == "__main__":
+    job, result = map(Path, sys.argv[1:])
+    task, arguments = pickle.loads(job.read_bytes())
+    gmsh.initialize(readConfigFiles=False)
+    try:
+        outcome: Any = {"geo": mesh_script, "msh": read_data}[task](*arguments)  # type: ignore[operator]
+    except Exception as error:  # The only type that Gmsh raises.
+        outcome = str(error)
+    with result.open("wb") as file:
+        pickle.dump(outcome, file, protocol=5)
