@@ -9,3 +9,11 @@ from .materials.material import Material as Material
 from .materials.von_mises import VonMises as VonMises
 from .mesh.grouped import GroupedMesh as GroupedMesh
 from .readers.read import read_mesh as read_mesh
+from .plotting.compare import compare as compare
+from .plotting.compare import plot as plot
+from .results.solution import Solution as Solution
+from .solvers.model import Model as Model
+from .solvers.problems import LinearProblem as LinearProblem
+from .solvers.problems import NonlinearProblem as NonlinearProblem
+from .solvers.problems import Smoothing as Smoothing
+from .solvers.problems import assemble_matrix as assemble_matrix

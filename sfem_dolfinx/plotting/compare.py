@@ -1,0 +1,88 @@
+"""`compare` and `plot`: contour pictures of results. They need no DOLFINx."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..files import PathLike
+from ..parallel import on_root, together, world
+from .entry import Entry
+from .panels import compose
+
+
+def compare(
+    results: Mapping[str, Any],
+    quantity: str | Sequence[str] = "von_mises",
+    *,
+    reference: Any = None,
+    screenshot: PathLike | None = None,
+    warp: float | bool = False,
+    edges: bool = False,
+    limits: tuple[float, float] | None = None,
+    view: Sequence[float] = (-0.6, -1.0, 0.8),
+) -> None:
+    """Draw results on one colour scale, with their differences from a reference. Collective.
+
+    Args:
+        results: By title: solutions, fields, surrogates, or functions that take points (n, d) and
+            return `PointValues`. At least one must have a mesh.
+        quantity: One or several of "von_mises", "displacement", "ux", "sxx" or "stress_xx", "exx"
+            or "strain_xx" and the other components, a state variable such as "plastic_strain", and
+            "error", each cell's part of the estimated stress error.
+        reference: A title in `results`, or one more result. By default the first.
+        screenshot: A PNG file to write, which needs no display. Without it a window opens.
+        warp: Draw the deformed body, with displacements times this. True chooses the factor.
+        edges: Whether to draw the mesh.
+        limits: The range of the colour scale, widened to round numbers. By default all values.
+        view: The direction from a solid towards the eye, with z upwards.
+    """
+    quantities = [quantity] if isinstance(quantity, str) else list(quantity)
+    if not isinstance(results, Mapping):
+        raise TypeError('compare takes {"title": result, ...}. To draw one result, use plot.')
+    if not results or not quantities:
+        raise ValueError("There is nothing to draw: give at least one result and one quantity.")
+    if screenshot is not None and Path(screenshot).suffix.lower() != ".png":
+        raise ValueError(f"The screenshot must be a .png file, not {screenshot}.")
+    if limits is not None and not (len(limits) == 2 and -np.inf < limits[0] < limits[1] < np.inf):
+        raise ValueError(f"limits must be (low, high) with low < high, not {limits}.")
+    direction = np.asarray(view, dtype=float)
+    if direction.shape != (3,) or not 0 < np.linalg.norm(direction) < np.inf:
+        raise ValueError(f"view must be a direction (x, y, z), not {view}.")
+
+    entries = [
+        Entry(str(name), result, with_error="error" in quantities)
+        for name, result in _reference_first(results, reference)
+    ]
+    # Every rank evaluates, because a user's function may itself be collective.
+    comm = world()
+    with together(comm) if comm else nullcontext():
+        cards = compose(entries, quantities, warp)
+
+    def draw() -> None:
+        from .render import render
+
+        render(cards, screenshot, edges, limits, direction)
+
+    on_root(draw)
+
+
+def plot(result: Any, quantity: str | Sequence[str] = "von_mises", **options: Any) -> None:
+    """Draw one result, with a panel for each quantity. Takes the options of `compare`."""
+    compare({"result" if options.get("reference") is not None else "": result}, quantity, **options)
+
+
+def _reference_first(results: Mapping[str, Any], reference: Any) -> list[tuple[str, Any]]:
+    if reference is None:
+        return list(results.items())
+    if isinstance(reference, str):
+        if reference not in results:
+            raise ValueError(f"The reference {reference!r} is not one of {list(results)}.")
+        title = reference
+    else:
+        title = next((name for name, result in results.items() if result is reference), None)
+        if title is None:
+            return [("reference", reference), *results.items()]
+    return sorted(results.items(), key=lambda item: item[0] != title)

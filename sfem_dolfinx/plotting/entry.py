@@ -1,0 +1,84 @@
+"""One thing to draw, whether a solution, fields, a surrogate or a function."""
+
+from typing import Any
+
+import numpy as np
+
+from ..fields.fields import Fields
+from ..fields.nodal import NodalResults
+from ..fields.values import PointValues
+from .skin import Skin
+
+
+class Entry:
+    """A named result that can be evaluated on any skin. Making one is collective.
+
+    Attributes:
+        name: Its title.
+        mesh: The nodal results whose mesh it lives on, or None for a function.
+    """
+
+    def __init__(self, name: str, result: Any, *, with_error: bool) -> None:
+        if hasattr(result, "gather"):
+            result = result.fields() if with_error else result.gather()
+        if not hasattr(result, "at") and not callable(result):
+            raise TypeError(
+                f"Cannot draw {name or 'the result'}, a {type(result).__name__}. Give a solution,"
+                " fields, a surrogate, or a function of points that returns PointValues."
+            )
+        if with_error and not isinstance(result, Fields):
+            raise ValueError(
+                f"Only a solution or its fields have an estimated error, and {name or 'this'} is a"
+                f" {type(result).__name__}."
+            )
+        mesh = getattr(result, "fields", result)
+        self.name = name
+        self.mesh = mesh if isinstance(mesh, NodalResults) else None
+        self._result = result
+        self._values: dict[Skin, PointValues] = {}
+
+    @property
+    def error(self) -> Any:
+        """The `ErrorEstimate`, of an entry made `with_error`."""
+        return self._result.error
+
+    def on(self, skin: Skin) -> PointValues:
+        """The values at the points of `skin`, and NaN where those are outside this entry's mesh."""
+        if skin not in self._values:
+            self._values[skin] = self._evaluate(skin.probes)
+        return self._values[skin]
+
+    def _evaluate(self, points: np.ndarray) -> PointValues:
+        if self.mesh is None:
+            values = getattr(self._result, "at", self._result)(points.copy())
+            self._check(values, points)
+            return values
+        cells, shape, gap = self.mesh.geometry.locate(points)
+        inside = np.isfinite(gap)
+        if not inside.any():
+            raise ValueError(f"The body of {self.name} does not overlap the others.")
+        if self._result is self.mesh:
+            values = self.mesh.interpolate(cells[inside], shape[inside])
+        else:
+            values = self._result.at(points[inside])
+
+        def spread(known: np.ndarray) -> np.ndarray:
+            everywhere = np.full((len(points), *known.shape[1:]), np.nan)
+            everywhere[inside] = known
+            return everywhere
+
+        arrays = map(spread, (values.displacement, values.stress, values.strain))
+        state = {name: spread(known) for name, known in values.state.items()}
+        return PointValues(*arrays, state)  # type: ignore[call-arg]
+
+    def _check(self, values: Any, points: np.ndarray) -> None:
+        if not isinstance(values, PointValues):
+            raise TypeError(f"{self.name} must return PointValues, not {type(values).__name__}.")
+        tensors = (len(points), 3, 3)
+        for field, shape in (
+            ("displacement", points.shape),
+            ("stress", tensors),
+            ("strain", tensors),
+        ):
+            if (found := np.shape(getattr(values, field))) != shape:
+                raise ValueError(f"The {field} of {self.name} has the shape {found}, not {shape}.")

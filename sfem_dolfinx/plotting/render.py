@@ -1,0 +1,197 @@
+"""Drawing panels with PyVista, in a window or into a PNG file."""
+
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pyvista
+
+from ..files import PathLike, replacing
+from .colours import Scale, scale_of
+from .layout import HEADING, Box, Layout, arrange
+from .panels import Panel, Strip
+
+_INK, _FAINT_INK = "#1c1c1c", "#555555"
+# VTK's own fonts have no Greek letters and no minus sign.
+_FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
+_BAR_THICKNESS = 18
+
+
+def render(
+    cards: list[list[Strip]],
+    screenshot: PathLike | None,
+    edges: bool,
+    limits: tuple[float, float] | None,
+    view: np.ndarray,
+) -> None:
+    """Draw the strips of each quantity. `view` (3,) points from a solid towards the eye."""
+    camera = _Camera([panel for card in cards for strip in card for panel in strip.panels], view)
+    layout = arrange(cards, camera.extent[0] / camera.extent[1])
+    # No display is an error only if a window is wanted, which `_show` reports.
+    with pyvista.vtk_verbosity("error"):
+        plotter = pyvista.Plotter(
+            shape=(1, 1 + len(layout.panels)),
+            window_size=list(layout.size),
+            off_screen=True if screenshot is not None else None,
+            border=False,
+            theme=pyvista.themes.DocumentTheme(),
+            title="sfem-dolfinx",
+        )
+        try:
+            _draw(plotter, layout, camera, edges, limits)
+            if screenshot is None:
+                _show(plotter)
+            else:
+                with replacing(screenshot) as partial:
+                    plotter.screenshot(partial, return_img=False)
+        finally:
+            plotter.close()
+
+
+class _Camera:
+    """One parallel projection that just holds every panel."""
+
+    def __init__(self, panels: list[Panel], view: np.ndarray) -> None:
+        towards = view / np.linalg.norm(view) if panels[0].points.shape[1] == 3 else np.eye(3)[2]
+        right = np.cross([0, 0, 1], towards) if towards[:2].any() else np.eye(3)[0]
+        right = right / np.linalg.norm(right)
+        self.axes = np.array([right, np.cross(towards, right), towards])
+        seen = np.vstack([_in_space(panel.points) for panel in panels]) @ self.axes.T
+        self.extent = np.ptp(seen, axis=0)
+        self.centre = (seen.min(axis=0) + self.extent / 2) @ self.axes
+
+    def aim(self, renderer: Any, box: Box) -> None:
+        eye = self.centre + 3 * self.extent.max() * self.axes[2]
+        renderer.camera_position = [eye, self.centre, self.axes[1]]
+        renderer.enable_parallel_projection()
+        per_pixel = max(self.extent[0] / (box.width - 6), self.extent[1] / (box.height - 6))
+        renderer.camera.parallel_scale = per_pixel * box.height / 2
+        renderer.reset_camera_clipping_range()
+
+
+class _Page:
+    """The layer behind the panels, which holds all words and colour bars."""
+
+    def __init__(self, renderer: Any, size: tuple[int, int]) -> None:
+        renderer.viewport = (0, 0, 1, 1)
+        renderer.InteractiveOff()
+        self._renderer, self._size = renderer, size
+
+    def fractions(self, box: Box) -> tuple[float, float, float, float]:
+        """Left, bottom, right and top as parts of the window."""
+        width, height = self._size
+        left, top = box.left / width, 1 - box.top / height
+        return left, top - box.height / height, left + box.width / width, top
+
+    def write(
+        self, text: str, x: float, y: float, size: int, room: float, align: str, colour: str = _INK
+    ) -> None:
+        """Write a line at the height `y`, smaller than `size` if it is wider than `room`."""
+        if not text:
+            return
+        actor = pyvista.Text(text)
+        actor.prop.set_font_file(str(_FONT))
+        actor.prop.font_size, actor.prop.color = size, colour
+        actor.prop.justification_horizontal, actor.prop.justification_vertical = align, "center"
+        extent = [0.0, 0.0]
+        actor.GetSize(self._renderer, extent)
+        actor.prop.font_size = int(size * min(1, room / max(extent[0], 1)))
+        actor.GetPositionCoordinate().SetCoordinateSystemToNormalizedViewport()
+        actor.position = self.fractions(Box(x, y, 0, 0))[:2]
+        self._renderer.AddViewProp(actor)
+
+    def bar(self, label: str, scale: Scale, box: Box) -> None:
+        """A colour bar with its numbers."""
+        low, high = scale.levels[[0, -1]]
+        if box.height > box.width:
+            length = min(box.height - 12, 520)
+            bar = Box(box.left, box.top + (box.height - length) / 2, _BAR_THICKNESS, length)
+            words = label.rsplit(" ", 1) if len(label) > 12 else [label]
+            for line, word in enumerate(reversed(words)):
+                self.write(word, bar.left, bar.top - 24 - 20 * line, 17, box.width - 8, "left")
+            for level, text in scale.ticks(int(length / 42)).items():
+                y = bar.top + length * (high - level) / (high - low)
+                self.write(text, bar.left + _BAR_THICKNESS + 6, y, 16, box.width - 30, "left")
+        else:
+            length = 0.8 * box.width
+            bar = Box(box.left + 0.1 * box.width, box.top + 26, length, _BAR_THICKNESS)
+            self.write(label, bar.left + length / 2, box.top + 12, 17, length, "center")
+            for level, text in scale.ticks(int(length / 95)).items():
+                x = bar.left + length * (level - low) / (high - low)
+                self.write(text, x, bar.top + _BAR_THICKNESS + 14, 16, 90, "center")
+        self._bands(scale, bar)
+
+    def _bands(self, scale: Scale, bar: Box) -> None:
+        from vtkmodules.vtkRenderingCore import vtkActor2D, vtkCoordinate, vtkPolyDataMapper2D
+
+        left, bottom, right, top = self.fractions(bar)
+        columns, rows = (2, len(scale.levels))[:: 1 if bar.height > bar.width else -1]
+        grid = pyvista.RectilinearGrid(
+            np.linspace(left, right, columns), np.linspace(bottom, top, rows)
+        )
+        grid.cell_data["colour"] = np.rint(255 * scale.colours).astype(np.uint8)
+        coordinates = vtkCoordinate()
+        coordinates.SetCoordinateSystemToNormalizedViewport()
+        mapper, actor = vtkPolyDataMapper2D(), vtkActor2D()
+        mapper.SetInputData(grid.extract_surface(algorithm="dataset_surface"))
+        mapper.SetTransformCoordinate(coordinates)
+        actor.SetMapper(mapper)
+        self._renderer.AddViewProp(actor)
+
+
+def _draw(
+    plotter: Any, layout: Layout, camera: _Camera, edges: bool, limits: tuple[float, float] | None
+) -> None:
+    page = _Page(plotter.renderers[0], layout.size)
+    scales = {id(strip): scale_of(strip, limits) for strip, _ in layout.bars}
+    for strip, box in layout.bars:
+        page.bar(strip.label, scales[id(strip)], box)
+    for index, (panel, strip, box) in enumerate(layout.panels, start=1):
+        middle, top = box.left + box.width / 2, box.top - HEADING
+        page.write(panel.title, middle, top + 16, 22, box.width, "center")
+        page.write(panel.caption, middle, top + 42, 16, box.width, "center", _FAINT_INK)
+        plotter.subplot(0, index)
+        plotter.renderer.viewport = page.fractions(box)
+        _add_body(plotter, panel, scales[id(strip)], edges)
+        camera.aim(plotter.renderer, box)
+    plotter.link_views(list(range(1, len(layout.panels) + 1)))
+    if layout.panels[0][0].points.shape[1] == 2:
+        plotter.enable_2d_style()
+
+
+def _add_body(plotter: Any, panel: Panel, scale: Scale, edges: bool) -> None:
+    points, solid = _in_space(panel.points), panel.points.shape[1] == 3
+    body = pyvista.PolyData.from_regular_faces(points, panel.skin.polygons)
+    lines = body.extract_feature_edges(40, feature_edges=solid, manifold_edges=False)
+    # Faint shading shows a solid's form and leaves its colours comparable with the bar.
+    style: dict[str, Any] = {"ambient": 0.65, "diffuse": 0.38} if solid else {"lighting": False}
+    if panel.values is None:
+        actor = plotter.add_mesh(body, color="#f2f2f2", **style)
+    else:
+        data = body.cell_data if panel.per_polygon else body.point_data
+        data["values"] = np.where(np.isfinite(panel.values), panel.values, np.nan)
+        table = pyvista.LookupTable(
+            values=np.rint(255 * scale.colours).astype(np.uint8),
+            scalar_range=tuple(scale.levels[[0, -1]]),
+            nan_color="#bbbbbb",
+        )
+        actor = plotter.add_mesh(body, scalars="values", cmap=table, show_scalar_bar=False, **style)
+    actor.mapper.SetResolveCoincidentTopologyToPolygonOffset()
+    if edges or panel.values is None:
+        segments = pyvista.CellArray.from_regular_cells(panel.skin.edges)
+        mesh = pyvista.PolyData(points, lines=segments)
+        plotter.add_mesh(mesh, color=_FAINT_INK, line_width=0.6, lighting=False)
+    if lines.n_points:
+        plotter.add_mesh(lines, color=_INK, line_width=1, lighting=False)
+
+
+def _show(plotter: Any) -> None:
+    headless = plotter.render_window.GetClassName().startswith(("vtkOS", "vtkEGL"))
+    if headless and not plotter.off_screen:
+        raise RuntimeError('There is no display for a window. Pass screenshot="picture.png".')
+    plotter.show()
+
+
+def _in_space(points: np.ndarray) -> np.ndarray:
+    return np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
