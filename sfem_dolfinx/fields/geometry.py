@@ -65,14 +65,18 @@ class Geometry:
             best = np.isfinite(distance) & (distance == gap[which])
             cells[which[best]], reference[which[best]] = candidates[best], found[best]
 
-        for start in range(0, len(points) if len(self.cells) else 0, _BATCH):
-            left = np.arange(start, min(start + _BATCH, len(points)))
+        if not (len(points) and len(self.cells)):
+            return cells, self.cell.shape(reference), gap
+        low, high = self.points.min(axis=0), self.points.max(axis=0)
+        margin = _TOLERANCE * (high - low).max() + 3 * np.abs(self.outline.bulges).max(initial=0)
+        (near,) = np.nonzero(((points >= low - margin) & (points <= high + margin)).all(axis=1))
+        for start in range(0, len(near), _BATCH):
+            batch = near[start : start + _BATCH]
             # Nearly every point is in a cell with one of the nearest centres.
-            nearest = self._tree.query(points[left], k=[*range(1, min(8, len(self.cells)) + 1)])[1]
+            nearest = self._tree.query(points[batch], k=[*range(1, min(8, len(self.cells)) + 1)])[1]
             for candidates in nearest.T:
-                consider(left, candidates[left - start])
-                left = left[gap[left] > 1e-12]
-                if not left.size:
+                consider(batch[gap[batch] > 1e-12], candidates[gap[batch] > 1e-12])
+                if not (left := batch[gap[batch] > 1e-12]).size:
                     break
             else:
                 for which, candidates in self._within_reach(points[left]):

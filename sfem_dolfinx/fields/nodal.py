@@ -1,6 +1,7 @@
 """Nodal results on a mesh, and their interpolation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,25 @@ class NodalResults:
     def at(self, points: ArrayLike) -> PointValues:
         """Interpolate at points (p, d). A point outside the body is an error."""
         points = as_points(points, self.geometry.cell.dim)
-        cells, shape, gap = self.geometry.locate(points)
+        cells, shape, gap = self.locate(points)
         refuse_outside(points, np.isinf(gap))
         return self.interpolate(cells, shape)
+
+    def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Like `Geometry.locate`, with a point on an interface given to the lower region."""
+        cells, shape, gap = self.geometry.locate(points)
+        for members, geometry in self._lower_regions:
+            on_facet = np.isfinite(gap) & (shape.min(axis=1, initial=1) < 1e-9)
+            (retry,) = np.nonzero(on_facet & (self.regions[cells] > self.regions[members[0]]))
+            found, found_shape, found_gap = geometry.locate(points[retry])
+            better = found_gap <= gap[retry] + 1e-9
+            cells[retry[better]], shape[retry[better]] = members[found[better]], found_shape[better]
+        return cells, shape, gap
+
+    @cached_property
+    def _lower_regions(self) -> list[tuple[np.ndarray, Geometry]]:
+        groups = [np.flatnonzero(self.regions == r) for r in np.unique(self.regions)[:-1]]
+        return [(g, replace(self.geometry, cells=self.geometry.cells[g])) for g in groups]
 
     def interpolate(self, cells: np.ndarray, shape: np.ndarray) -> PointValues:
         """The values in `cells` (p,) where the shape functions are `shape` (p, k)."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
@@ -58,6 +59,25 @@ class Material(ABC):
         A law may take keyword arguments (n,) too, which `Model.initial_state` passes on.
         """
         return {}
+
+    @property
+    def state_inputs(self) -> list[str]:
+        """The keyword arguments of `initial_state`."""
+        return list(inspect.signature(self.initial_state).parameters)[1:]
+
+    def start(self, stress: np.ndarray, given: State) -> State:
+        """`initial_state` with those of the `given` variables that it takes. NaN is not given."""
+        arguments = {}
+        for name, parameter in list(inspect.signature(self.initial_state).parameters.items())[1:]:
+            missing = np.isnan(given.get(name, np.nan))
+            if not missing.any():
+                arguments[name] = given[name]
+            elif parameter.default is parameter.empty or not missing.all():
+                raise ValueError(
+                    f"{type(self).__name__} needs {name} in all its cells:"
+                    f" call model.initial_state({name}=...)."
+                )
+        return self.initial_state(stress, **arguments)
 
     def residual(self, strain: Any, stress: Any, **parameters: Any) -> Any:
         """Strain less the strain that `stress` causes, (..., 6): what a network drives to zero.

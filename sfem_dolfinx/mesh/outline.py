@@ -1,5 +1,7 @@
 """The curved shape of a body that is solved on straight-edged cells. Needs NumPy only."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -33,6 +35,14 @@ class Outline:
         curved = (rows >= 0).any(axis=1)
         rows = rows[curved]
         return near[curved], self.bulges[rows] * (rows >= 0)[..., None]
+
+    def renumbered(self, old: np.ndarray, new: np.ndarray, edges: np.ndarray) -> Outline:
+        """The curved `edges` of cells whose nodes (m, k) were `old` and are now `new`."""
+        curved, bulges = self.curved_cells(old, edges)
+        bent = bulges.any(axis=2)
+        ends = np.sort(new[curved][:, edges][bent], axis=1).astype(np.int64)
+        _, distinct = np.unique(_key(ends), return_index=True)
+        return Outline(ends[distinct], bulges[bent][distinct])
 
 
 def _key(ends: np.ndarray) -> np.ndarray:

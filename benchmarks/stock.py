@@ -1,0 +1,199 @@
+"""Linear elasticity in stock DOLFINx, with the calls of `sfem.Model`: the peer and the referee."""
+
+import numpy as np
+import ufl
+from dolfinx import fem, geometry, la
+from dolfinx import mesh as meshes
+from dolfinx.fem.petsc import LinearProblem
+from petsc4py import PETSc
+
+import sfem_dolfinx as sfem
+from sfem_dolfinx.mesh.cells import CELLS
+from sfem_dolfinx.mesh.where import as_grouped
+
+SOLVERS = {
+    "cholmod": {
+        "ksp_type": "preonly",
+        "pc_type": "cholesky",
+        "pc_factor_mat_solver_type": "cholmod",
+    },
+    "mumps": {"ksp_type": "preonly", "pc_type": "cholesky", "pc_factor_mat_solver_type": "mumps"},
+    "gamg": {"ksp_type": "cg", "pc_type": "gamg", "ksp_rtol": 1e-8},
+}
+
+
+def curved(grouped):
+    """The mesh with quadratic geometry that follows its outline, if it has one."""
+    mesh = grouped.mesh
+    if not len(grouped.outline.edges):
+        return mesh
+    cell, nodes = CELLS[mesh.topology.cell_name()], mesh.geometry.dofmaps[0]
+    cells, bulges = grouped.outline.curved_cells(
+        mesh.geometry.input_global_indices[nodes], cell.edges
+    )
+    result = fem.interpolate_geometry(mesh, fem.coordinate_element(mesh.topology.cell_type, 2))
+    points = fem.functionspace(mesh, ("Lagrange", 2)).element.interpolation_points
+    moved = result.geometry.dofmaps[0][cells]
+    result.geometry.x[moved, : cell.dim] += cell.bubbles(points)[0] @ bulges[..., : cell.dim]
+    return result
+
+
+class Model:
+    """Lagrange elements of any `degree`. `material` is one `Elastic` or `{where: Elastic}`."""
+
+    def __init__(self, mesh, material, plane=None, degree=2):
+        self.grouped, self.plane, self.degree = as_grouped(mesh), plane, degree
+        self.mesh = curved(self.grouped) if degree > 1 else self.grouped.mesh
+        self.dim = self.mesh.topology.dim
+        self.V = fem.functionspace(self.mesh, ("Lagrange", degree, (self.dim,)))
+        self.v, self.x = ufl.TestFunction(self.V), ufl.SpatialCoordinate(self.mesh)
+        self.ring = 2 * np.pi * self.x[0] if plane == "axisymmetric" else 1
+        self.bcs, self._loads, self._domains = [], [], {"dx": [], "ds": []}
+        self.material = material
+        if isinstance(material, dict):
+            space = fem.functionspace(self.mesh, ("DG", 0))
+            self.lmbda, self.mu = fem.Function(space), fem.Function(space)
+            for where, law in material.items():
+                cells = self._entities(where, self.dim)[1]
+                self.lmbda.x.array[cells], self.mu.x.array[cells] = law.lmbda, law.mu
+        else:
+            self.lmbda, self.mu = (
+                fem.Constant(self.mesh, c) for c in (material.lmbda, material.mu)
+            )
+
+    def fix(self, where, x=None, y=None, z=None):
+        values = {axis: value for axis, value in enumerate((x, y, z)) if value is not None}
+        dim, entities = self._entities(where, self.dim - 1)
+        for axis, value in (values or dict.fromkeys(range(self.dim), 0.0)).items():
+            part = self.V.sub(axis)
+            if callable(value):
+                given = fem.Function(part.collapse()[0])
+                given.interpolate(value)
+                dofs = fem.locate_dofs_topological((part, given.function_space), dim, entities)
+            else:
+                given, dofs = np.float64(value), fem.locate_dofs_topological(part, dim, entities)
+            self.bcs.append(fem.dirichletbc(given, dofs, part))
+
+    def traction(self, where, t):
+        self._load(where, self.dim - 1, lambda cells: self._value(t, (self.dim,), cells))
+
+    def pressure(self, where, p):
+        self._load(
+            where,
+            self.dim - 1,
+            lambda cells: -self._value(p, (), cells) * ufl.FacetNormal(self.mesh),
+        )
+
+    def body_force(self, f, where=None):
+        everywhere = lambda x: np.full(x.shape[1], True)  # noqa: E731
+        self._load(where or everywhere, self.dim, lambda cells: self._value(f, (self.dim,), cells))
+
+    @property
+    def L(self):
+        """The load form."""
+        nothing = ufl.dot(fem.Constant(self.mesh, np.zeros(self.dim)), self.v) * ufl.dx
+        return sum(self._loads) if self._loads else nothing
+
+    def strain(self, u):
+        """(3, 3)."""
+        if self.dim == 3:
+            return ufl.sym(ufl.grad(u))
+        e, zz = ufl.sym(ufl.grad(u)), 0
+        if self.plane == "stress":
+            zz = -self.lmbda / (self.lmbda + 2 * self.mu) * ufl.tr(e)
+        elif self.plane == "axisymmetric":
+            zz = u[0] / self.x[0]
+        return ufl.as_matrix([[e[0, 0], e[0, 1], 0], [e[1, 0], e[1, 1], 0], [0, 0, zz]])
+
+    def stress(self, u):
+        """(3, 3)."""
+        return self.lmbda * ufl.tr(self.strain(u)) * ufl.Identity(3) + 2 * self.mu * self.strain(u)
+
+    def work(self, u, v):
+        """The bilinear form, with the least quadrature that is exact on straight cells."""
+        simplex = CELLS[self.mesh.topology.cell_name()].simplex
+        degree = 2 * (self.degree - simplex) + 2 * (self.plane == "axisymmetric")
+        return ufl.inner(self.stress(u), self.strain(v)) * self.ring * ufl.dx(degree=degree)
+
+    def solve(self, solver=None):
+        """`solver` names one of `SOLVERS`; by default a direct one."""
+        solver = solver or ("cholmod" if self.mesh.comm.size == 1 else "mumps")
+        problem = LinearProblem(
+            self.work(ufl.TrialFunction(self.V), self.v),
+            self.L,
+            bcs=self.bcs,
+            petsc_options_prefix=f"stock_{solver}_",
+            petsc_options=SOLVERS[solver] | {"ksp_error_if_not_converged": True},
+        )
+        if solver == "gamg":
+            problem.A.setNearNullSpace(self.rigid_modes())
+        return Solution(self, problem.solve())
+
+    def rigid_modes(self):
+        own = self.V.tabulate_dof_coordinates()[: self.V.dofmap.index_map.size_local, : self.dim]
+        points = la.petsc.create_vector([(self.V.dofmap.index_map, self.dim)])
+        points.array[:] = own.ravel()
+        return PETSc.NullSpace().createRigidBody(points)
+
+    def _entities(self, where, dim):
+        topology = self.mesh.topology
+        if callable(where):
+            locate = meshes.locate_entities if dim == self.dim else meshes.locate_entities_boundary
+            entities = locate(self.mesh, dim, where)
+            if dim and not self.mesh.comm.allreduce(len(entities)):
+                return self._entities(where, dim - 1)
+        else:
+            group = next(g for g in self.grouped.groups if where in (g.name, g.tag))
+            dim, entities = group.dim, group.entities
+        topology.create_connectivity(dim, self.dim)
+        return dim, np.asarray(entities, dtype=np.int32)
+
+    def _load(self, where, dim, density):
+        entities, kind = self._entities(where, dim)[1], "dx" if dim == self.dim else "ds"
+        cells = meshes.compute_incident_entities(self.mesh.topology, entities, dim, self.dim)
+        integral = fem.IntegralType.cell if kind == "dx" else fem.IntegralType.exterior_facet
+        own = entities[entities < self.mesh.topology.index_map(dim).size_local]
+        tag = len(self._loads) + 1
+        self._domains[kind].append(
+            (tag, fem.compute_integration_domains(integral, self.mesh.topology, own))
+        )
+        measure = ufl.Measure(kind, self.mesh, subdomain_data=self._domains[kind])
+        self._loads.append(
+            ufl.dot(density(cells), self.v) * self.ring * measure(tag, degree=2 * self.degree + 1)
+        )
+
+    def _value(self, value, shape, cells):
+        if not callable(value):
+            return fem.Constant(self.mesh, np.array(value, dtype=float))
+        function = fem.Function(fem.functionspace(self.mesh, ("Lagrange", self.degree + 1, shape)))
+        function.interpolate(lambda x: np.array(value(x)), cells0=cells)
+        return function
+
+
+class Solution:
+    """The displacement `u` of a `Model`."""
+
+    def __init__(self, model, u):
+        self.model, self.u = model, u
+
+    @property
+    def energy(self):
+        local = fem.assemble_scalar(fem.form(self.model.work(self.u, self.u)))
+        return self.model.mesh.comm.allreduce(local) / 2
+
+    def at(self, points):
+        """`PointValues` from the cell with the point, or the nearest one. On one rank only."""
+        model, mesh = self.model, self.model.mesh
+        points = np.atleast_2d(np.asarray(points, dtype=float))
+        x = np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
+        tree = geometry.bb_tree(mesh, model.dim, padding=1e-9 * np.ptp(mesh.geometry.x))
+        every = np.arange(mesh.topology.index_map(model.dim).size_local, dtype=np.int32)
+        middles = geometry.create_midpoint_tree(mesh, model.dim, every)
+        cells = geometry.compute_closest_entity(tree, middles, mesh, x)
+        space = fem.functionspace(mesh, ("DG", model.degree, (3, 3)))
+        tensors = []
+        for field in (model.stress(self.u), model.strain(self.u)):
+            function = fem.Function(space)
+            function.interpolate(fem.Expression(field, space.element.interpolation_points))
+            tensors.append(function.eval(x, cells).reshape(-1, 3, 3))
+        return sfem.PointValues(self.u.eval(x, cells).reshape(len(x), -1), *tensors, {})

@@ -1,0 +1,32 @@
+"""Compiling loops with Numba."""
+
+import fcntl
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+
+# For helpers. Numba's cache watches one file, so a kernel's helpers stay in the kernel's file.
+inlined = numba.njit(inline="always", fastmath=True, error_model="numpy")
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use and cache on disk, one process at a time.
+
+    Numba numbers its cache files without a lock, so two processes can give one name to two kernels.
+    """
+    dispatcher = numba.njit(function, cache=True, fastmath=True, error_model="numpy")
+    compile_or_load = dispatcher.compile
+
+    def locked(signature: Any) -> Any:
+        folder = Path(dispatcher.stats.cache_path)
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / f"{function.__name__}.lock").open("a") as lock:
+            with suppress(OSError):  # Some cluster file systems have no locks.
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            return compile_or_load(signature)
+
+    dispatcher.compile = locked
+    return dispatcher

@@ -1,0 +1,167 @@
+"""Joining subcells into smoothing domains."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernel import kernel
+from ..mesh.adjacency import group_by, number_entities
+from ..mesh.local import LocalMesh, entity_vertices
+from ..parallel import together
+from .methods import Term
+from .subcells import integrate_subcells
+
+
+class Gradient(NamedTuple):
+    """The sparse matrix G, from nodal values to the mean gradient of each domain, by rows.
+
+    Attributes:
+        offsets: Domain i has the entries from `offsets[i]` to `offsets[i + 1]`.
+        nodes: (e,).
+        vectors: The mean gradient (e, d) of that node's shape function.
+        hoop: In axisymmetry, its mean over the radius (e,).
+        dilation: Under B-bar, what each displacement component adds to every normal strain (e, d).
+    """
+
+    offsets: np.ndarray
+    nodes: np.ndarray
+    vectors: np.ndarray
+    hoop: np.ndarray | None = None
+    dilation: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Domains:
+    """The D smoothing domains of one term, made of the s subcells of m cells.
+
+    Attributes:
+        term: How they were made.
+        volumes: (D,), per thickness in a plane body.
+        regions: (D,). No domain spans two.
+        of_subcell: The domain (m, s) of each subcell.
+        subcell_volumes: (m, s).
+        centres: The shape functions (s, k) at the centroid of each subcell.
+    """
+
+    term: Term
+    volumes: np.ndarray
+    regions: np.ndarray
+    of_subcell: np.ndarray
+    subcell_volumes: np.ndarray
+    centres: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.volumes)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """The mean (D,) of values (m, s) on subcells."""
+        weighted = (values * self.subcell_volumes).ravel()
+        return np.bincount(self.of_subcell.ravel(), weighted, len(self)) / self.volumes
+
+    def cell_mean(self, values: np.ndarray, cells: int) -> np.ndarray:
+        """The mean (cells, c) over each of the first `cells` cells of values (D, c) on domains."""
+        volumes = self.subcell_volumes[:cells]
+        shares = volumes / volumes.sum(axis=1, keepdims=True)
+        mean = np.zeros((cells, values.shape[1]))
+        for domain, share in zip(self.of_subcell[:cells].T, shares.T, strict=True):
+            mean += share[:, None] * values[domain]
+        return mean
+
+
+def build_domains(mesh: LocalMesh, term: Term, axisymmetric: bool) -> tuple[Domains, Gradient]:
+    """The domains of a term. Those at the outer rim of the halo are incomplete, and never used."""
+    subcells = integrate_subcells(mesh, term.cut, axisymmetric)
+    with together(mesh.comm):
+        _refuse_degenerate(mesh, subcells.volumes)
+    shape = len(mesh.cells), len(subcells.centres)
+    if term.shared:
+        entities = entity_vertices(mesh.cell, term.cut)
+        of_subcell, count = number_entities(mesh.cells, entities, mesh.regions, len(mesh.points))
+    else:
+        count = shape[0] * shape[1]
+        of_subcell = np.arange(count, dtype=np.int32).reshape(shape)
+
+    # Room for the case that no two subcells share a node. Memory never touched costs nothing.
+    room = of_subcell.size * mesh.cells.shape[1]
+    hoop = np.empty(room) if axisymmetric else None
+    gradient = Gradient(
+        np.zeros(count + 1, np.int64), np.empty(room, np.int32), np.empty((room, mesh.dim)), hoop
+    )
+    volumes, regions = _join(
+        *group_by(of_subcell.ravel(), count),
+        shape[1],
+        mesh.cells,
+        mesh.regions,
+        len(mesh.points),
+        subcells.volumes,
+        subcells.gradients,
+        subcells.hoop,
+        *gradient[:4],
+        tuple(range(mesh.dim)),
+    )
+    used = gradient.offsets[-1]
+    gradient = Gradient(gradient.offsets, *(a if a is None else a[:used] for a in gradient[1:]))
+    subcell_volumes = np.broadcast_to(subcells.volumes, shape)
+    return Domains(term, volumes, regions, of_subcell, subcell_volumes, subcells.centres), gradient
+
+
+def _refuse_degenerate(mesh: LocalMesh, volumes: np.ndarray) -> None:
+    if volumes.size and not volumes.min() > 1e-15 * volumes.max():
+        cell = np.argmin(volumes.min(axis=1))
+        centre = ", ".join(f"{x:.6g}" for x in mesh.points[mesh.cells[cell]].mean(axis=0))
+        raise ValueError(f"The cell at ({centre}) is flat or inverted.")
+
+
+@kernel
+def _join(
+    starts: np.ndarray,
+    members: np.ndarray,
+    per_cell: int,
+    cells: np.ndarray,
+    cell_regions: np.ndarray,
+    node_count: int,
+    subcell_volumes: np.ndarray,
+    subcell_gradients: np.ndarray,
+    subcell_hoop: np.ndarray | None,
+    offsets: np.ndarray,
+    nodes: np.ndarray,
+    vectors: np.ndarray,
+    hoop: np.ndarray | None,
+    axes: tuple[int, ...],
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fill in the rows of G, and return the volume and region of each domain."""
+    d, count = len(axes), len(starts) - 1
+    volumes, regions = np.empty(count), np.empty(count, dtype=np.int32)
+    entry_of = np.full(node_count, -1, dtype=np.int64)
+    end = 0
+    for domain in range(count):
+        start, volume = end, 0.0
+        for member in range(starts[domain], starts[domain + 1]):
+            cell = np.uint32(members[member]) // np.uint32(per_cell)
+            part = min(np.int64(members[member] - cell * per_cell), subcell_volumes.shape[1] - 1)
+            volume += subcell_volumes[cell, part]
+            regions[domain] = cell_regions[cell]
+            for vertex in range(cells.shape[1]):
+                node = cells[cell, vertex]
+                if entry_of[node] < start:
+                    entry_of[node], nodes[end] = end, node
+                    for i in range(d):
+                        vectors[end, i] = 0.0
+                    if hoop is not None:
+                        hoop[end] = 0.0
+                    end += 1
+                entry = entry_of[node]
+                for i in range(d):
+                    vectors[entry, i] += subcell_gradients[cell, part, vertex, i]
+                if hoop is not None and subcell_hoop is not None:
+                    hoop[entry] += subcell_hoop[cell, part, vertex]
+        for entry in range(start, end):
+            for i in range(d):
+                vectors[entry, i] /= volume
+            if hoop is not None:
+                hoop[entry] /= volume
+        volumes[domain], offsets[domain + 1] = volume, end
+    return volumes, regions

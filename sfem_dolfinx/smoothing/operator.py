@@ -1,0 +1,69 @@
+"""The one operator behind every method: K = Gᵀ W C G."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from ..assembly.sparsity import Sparsity
+from ..materials.material import Material
+from ..mesh.local import LocalMesh
+from .domains import Gradient, build_domains
+from .methods import check_plane, terms_of
+
+
+def needs_b_bar(materials: Sequence[Material]) -> bool:
+    """Whether selective smoothing must give these laws one whole strain instead of two parts."""
+    return not all(material.separable for material in materials)
+
+
+def halo_layers(materials: Sequence[Material]) -> int:
+    """How many layers of other ranks' cells the widest operator for these laws reaches."""
+    return 3 if needs_b_bar(materials) else 2
+
+
+class Operator:
+    """The smoothing domains of all the terms of a method, numbered one term after the other.
+
+    Attributes:
+        terms: The domains of each term.
+        slices: Where each term's domains are among all D.
+        gradient: G.
+        volumes: W, (D,).
+    """
+
+    def __init__(self, mesh: LocalMesh, method: str, plane: str | None, b_bar: bool = False):
+        check_plane(plane, mesh.cell)
+        axisymmetric = plane == "axisymmetric"
+        if axisymmetric and mesh.bounds[0, 0] < -1e-9 * mesh.bounds[1, 0]:
+            raise ValueError(
+                f"In axisymmetry x is the radius, but the mesh reaches x = {mesh.bounds[0, 0]:g}."
+            )
+        self.mesh, self.method, self.plane = mesh, method, plane
+        built = [build_domains(mesh, t, axisymmetric) for t in terms_of(method, mesh.cell, plane)]
+        if b_bar and method == "selective":
+            from .b_bar import with_smoother_trace
+
+            shear = built[0][0]
+            whole = replace(shear, term=replace(shear.term, part="whole"))
+            built = [(whole, with_smoother_trace(mesh, *built))]
+        self.terms = [domains for domains, _ in built]
+        self.slices = [slice(*ends) for ends in pairwise([0, *accumulate(map(len, self.terms))])]
+        self.gradient = _stacked([gradient for _, gradient in built])
+        self.volumes = np.concatenate([domains.volumes for domains in self.terms])
+
+    @cached_property
+    def sparsity(self) -> Sparsity:
+        """The pattern of this rank's rows of K."""
+        return Sparsity(self.mesh, self.gradient)
+
+
+def _stacked(gradients: list[Gradient]) -> Gradient:
+    if len(gradients) == 1:
+        return gradients[0]
+    first, second = gradients
+    offsets = np.concatenate([first.offsets[:-1], first.offsets[-1] + second.offsets])
+    pairs = zip(first[1:], second[1:], strict=True)
+    return Gradient(offsets, *(None if a is None else np.concatenate([a, b]) for a, b in pairs))

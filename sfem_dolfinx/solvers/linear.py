@@ -1,0 +1,110 @@
+"""Solving with the stiffness matrix, by the PETSc solver that suits it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from petsc4py import PETSc
+
+from ..assembly.body import Body
+from ..assembly.matrix import create_matrix, fill_matrix
+from ..errors import ConvergenceError
+from .rigid import centred, rigid_modes
+
+type Options = Mapping[str, Any]
+
+
+def default_options(body: Body) -> dict[str, Any]:
+    """A factorisation while that is the faster, then multigrid: see docs/methods.md."""
+    mesh = body.mesh
+    # Multigrid slows down as volume change gets stiff against shear, and so in plastic flow.
+    stiff_volume = not body.linear or any(getattr(m, "nu", 0.5) > 0.47 for m in body.materials)
+    stiff_volume &= body.operator.plane != "stress"
+    limit = {2: 500_000, 3: 10_000}[mesh.dim] * (15 if stiff_volume else 1)
+    if mesh.unknowns <= limit:
+        serial = "cholmod" if body.symmetric else "umfpack"
+        return {
+            "ksp_type": "preonly",
+            "pc_type": "cholesky" if body.symmetric else "lu",
+            "pc_factor_mat_solver_type": serial if mesh.comm.size == 1 else "mumps",
+        }
+    return {"ksp_type": "cg" if body.symmetric else "gmres", "pc_type": "gamg"}
+
+
+class LinearSolver:
+    """The stiffness matrix `A` of a supported body, and the `ksp` that solves with it."""
+
+    def __init__(self, body: Body, options: Options | None = None, prefix: str = "sfem_"):
+        comm = body.mesh.comm
+        PETSc.garbage_cleanup(comm)  # In parallel, dropped PETSc objects wait for this.
+        given = {name.lstrip("-"): value for name, value in (options or {}).items()}
+        defaults = {} if "pc_type" in given else default_options(body)
+        self.options = {"ksp_rtol": 1e-9, "ksp_max_it": 5000} | defaults | given
+        self.body, self.prefix = body, prefix
+        self.A = create_matrix(body.operator)
+        self.A.setOptionsPrefix(f"{prefix}A_")
+        self.x, self.b = self.A.createVecs()
+        self.ksp = PETSc.KSP().create(comm)
+        self.ksp.setOptionsPrefix(prefix)
+        self.ksp.setOperators(self.A)
+        with self.options_set():
+            self.ksp.setFromOptions()
+        if self.ksp.getPC().getType() not in ("cholesky", "lu"):
+            self._attach_rigid_modes()
+
+    def assemble(self, tangents: np.ndarray, fixed: np.ndarray) -> None:
+        """Take the body's `tangents`, with the `fixed` (n, d) unknowns held."""
+        self._own_fixed = fixed[: self.body.mesh.owned_nodes]
+        fill_matrix(self.A, self.body, tangents, fixed)
+
+    def solve(self, force: np.ndarray) -> np.ndarray:
+        """The displacement of the own nodes under `force`. It is zero where they are fixed."""
+        self.b.array[:] = np.where(self._own_fixed, 0.0, force).ravel()
+        with self.options_set():
+            self.ksp.solve(self.b, self.x)
+        self._check()
+        return np.where(self._own_fixed, 0.0, self.x.array_r.reshape(force.shape))
+
+    @contextmanager
+    def options_set(self) -> Iterator[None]:
+        """PETSc reads some options only as it solves, and they must not leak to other solvers."""
+        database = PETSc.Options(self.prefix)
+        for name, value in self.options.items():
+            database[name] = value
+        try:
+            yield
+        finally:
+            for name in self.options:
+                del database[name]
+
+    def _check(self) -> None:
+        reason = self.ksp.getConvergedReason()
+        if reason > 0:
+            # A factorisation reports success on a singular matrix if round-off hides the zero.
+            residual = self.b.duplicate()
+            self.A.mult(self.x, residual)
+            residual.axpy(-1.0, self.b)
+            if residual.norm() <= max(1e-3, 100 * self.ksp.rtol) * self.b.norm():
+                return
+        names = {
+            value: name for name, value in vars(PETSc.KSP.ConvergedReason).items() if name.isupper()
+        }
+        cause = names[reason] if reason < 0 else "its answer is out of equilibrium"
+        raise ConvergenceError(
+            f"The linear solver ({self.ksp.getType()}, {self.ksp.getPC().getType()}) did not"
+            f" converge in {self.ksp.getIterationNumber()} iteration(s): {cause}. Check"
+            " petsc_options, and that no part of the body hinges on a single node or edge."
+        )
+
+    def _attach_rigid_modes(self) -> None:
+        mesh = self.body.mesh
+        basis: list[PETSc.Vec] = []
+        for mode in rigid_modes(centred(mesh, mesh.points[: mesh.owned_nodes])):
+            vector = self.x.duplicate()
+            vector.array[:] = mode.ravel()
+            for earlier in basis:
+                vector.axpy(-vector.dot(earlier), earlier)
+            vector.normalize()
+            basis.append(vector)
+        self.A.setNearNullSpace(PETSc.NullSpace().create(vectors=basis, comm=mesh.comm))

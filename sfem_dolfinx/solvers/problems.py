@@ -1,0 +1,215 @@
+"""The layer for those who write DOLFINx: their space, load form, `dirichletbc`s and options."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import singledispatch
+from typing import Any
+
+import dolfinx
+import numpy as np
+from petsc4py import PETSc
+
+from ..assembly.body import Body
+from ..assembly.loading import Loading, on_axis
+from ..assembly.matrix import create_matrix, fill_matrix
+from ..mesh.grouped import Group, GroupedMesh
+from ..mesh.local import reference_cell
+from ..mesh.where import tag_values
+from ..parallel import together
+from ..smoothing.methods import check_method
+from ..smoothing.operator import halo_layers, needs_b_bar
+from .discretisation import Discretisation, Materials, set_own_values, split_materials
+from .linear import Options
+from .rigid import refuse_rigid_motion
+from .stepping import Stepper, load_factors
+
+
+class Smoothing:
+    """A smoothing method on a space. Its domains are built on first use, and kept.
+
+    Args:
+        V: Linear Lagrange elements, with one component for each dimension.
+        method: "cell", "edge", "node", "face", "selective" or "fem".
+        cell_tags: `MeshTags` whose values are the keys when a material is `{tag: material}`.
+    """
+
+    def __init__(self, V: Any, method: str, cell_tags: Any = None):
+        cell, element = reference_cell(V.mesh), V.ufl_element()
+        linear = element.degree == 1 and element.family_name == "P" and not element.discontinuous
+        if not linear or V.value_shape != (cell.dim,) or V.component():
+            raise ValueError(
+                f'Smoothing needs the space ("Lagrange", 1, ({cell.dim},)), not {element}.'
+            )
+        check_method(method, cell)
+        self.function_space, self.method = V, method
+        tags = [] if cell_tags is None else tag_values(V.mesh, cell_tags)
+        groups = tuple(Group(None, tag, cell.dim, cell_tags.find(tag)) for tag in tags)
+        self._grouped = GroupedMesh(V.mesh, groups)
+        self._discretisations: dict[Any, Discretisation] = {}
+
+    def body(self, material: Materials, plane: str | None) -> Body:
+        """These domains filled with a material."""
+        groups, materials = split_materials(material)
+        key = groups, halo_layers(materials)
+        if key not in self._discretisations:
+            self._discretisations[key] = Discretisation(
+                self._grouped, material, self.function_space
+            )
+        operator = self._discretisations[key].operator(self.method, plane, needs_b_bar(materials))
+        return Body(operator, materials)
+
+
+@singledispatch
+def assemble_matrix(
+    smoothing: Smoothing,
+    material: Materials,
+    plane: str | None = None,
+    bcs: Sequence[Any] | None = None,
+    diag: float = 1.0,
+) -> PETSc.Mat:
+    """The stiffness matrix at zero strain, assembled, with `diag` on the rows of `bcs`.
+
+    `assemble_matrix(A, smoothing, ...)` overwrites an earlier result in place. In axisymmetry the
+    matrix is that of the whole ring: it has the factor 2πr.
+    """
+    A = create_matrix(smoothing.body(material, plane).operator)
+    index_map, dim = smoothing.function_space.dofmap.index_map, A.getBlockSize()
+    blocks = np.concatenate([np.arange(*index_map.local_range), index_map.ghosts])
+    numbering = PETSc.LGMap().create(blocks.astype(PETSc.IntType), bsize=dim, comm=A.comm)
+    A.setLGMap(numbering, numbering)
+    return _reassemble(A, smoothing, material, plane, bcs, diag)
+
+
+@assemble_matrix.register
+def _reassemble(
+    A: PETSc.Mat,
+    smoothing: Smoothing,
+    material: Any,
+    plane: str | None = None,
+    bcs: Sequence[Any] | None = None,
+    diag: float = 1.0,
+) -> PETSc.Mat:
+    body = smoothing.body(material, plane)
+    fixed, _ = _prescribed(body, smoothing.function_space, bcs or [])
+    fill_matrix(A, body, body.tangents_at(None), fixed, diag)
+    return A
+
+
+class _Problem:
+    """What the linear and the nonlinear problem share.
+
+    Attributes:
+        u: The displacement.
+        L: The compiled load form.
+        bcs: The boundary conditions, whose values may change between solves, like those in `L`.
+    """
+
+    def __init__(
+        self,
+        smoothing: Smoothing,
+        material: Materials,
+        L: Any = None,
+        *,
+        plane: str | None = None,
+        petsc_options_prefix: str = "sfem_",
+        bcs: Sequence[Any] | None = None,
+        u: Any = None,
+        petsc_options: Options | None = None,
+        form_compiler_options: dict | None = None,
+        jit_options: dict | None = None,
+    ):
+        self._V, self._body = smoothing.function_space, smoothing.body(material, plane)
+        self.u = dolfinx.fem.Function(self._V) if u is None else u
+        self.bcs = list(bcs or [])
+        self.L = dolfinx.fem.form(
+            L, form_compiler_options=form_compiler_options, jit_options=jit_options
+        )
+        self._stepper = Stepper(self._body, petsc_options, petsc_options_prefix)
+        self._state = self._body.initial_state()
+
+    @property
+    def A(self) -> PETSc.Mat:
+        """The last matrix solved with."""
+        return self._stepper.linear.A
+
+    @property
+    def b(self) -> PETSc.Vec:
+        """The last right-hand side. Supports are lifted, and it is zero on their rows."""
+        return self._stepper.linear.b
+
+    @property
+    def x(self) -> PETSc.Vec:
+        """The values of `u`."""
+        return self.u.x.petsc_vec
+
+    def _loading(self) -> Loading:
+        mesh = self._body.mesh
+        fixed, displacement = _prescribed(self._body, self._V, self.bcs)
+        force = np.zeros_like(displacement)
+        if self.L is not None:
+            vector = dolfinx.fem.assemble_vector(self.L)
+            vector.scatter_reverse(dolfinx.la.InsertMode.add)
+            force = vector.array[: force.size].reshape(force.shape).copy()
+        with together(mesh.comm):
+            for name, values in (("load form", force), ("boundary condition", displacement)):
+                if not np.isfinite(values).all():
+                    raise ValueError(f"A {name} is NaN or infinite.")
+        if self._body.operator.plane == "axisymmetric":
+            fixed[:, 0] |= on_axis(mesh, mesh.points)
+        refuse_rigid_motion(mesh, fixed, self._body.operator.plane)
+        return Loading(fixed, displacement, force)
+
+
+class LinearProblem(_Problem):
+    """Like `dolfinx.fem.petsc.LinearProblem`, with a smoothing and material for the form `a`.
+
+    In axisymmetry the load form `L` needs the factor 2πr.
+    """
+
+    @property
+    def solver(self) -> PETSc.KSP:
+        """The linear solver."""
+        return self._stepper.linear.ksp
+
+    def solve(self) -> Any:
+        """Assemble and solve, and return `u`."""
+        if not self._body.linear:
+            raise ValueError("This material is not linear: use NonlinearProblem.")
+        (step,) = self._stepper.follow(self._state, self._loading(), [1.0])
+        set_own_values(self.u, step.state.displacement[: self._body.mesh.owned_nodes])
+        return self.u
+
+
+class NonlinearProblem(_Problem):
+    """Like `LinearProblem` for any material, which keeps its state from one `solve` to the next."""
+
+    @property
+    def solver(self) -> PETSc.SNES:
+        """The nonlinear solver."""
+        return self._stepper.newton.snes
+
+    def solve(self, steps: int | Sequence[float] = 1) -> Any:
+        """Ramp to the present loads and supports, and return `u`.
+
+        Past the limit load this raises `ConvergenceError`, with `u` at the last converged step.
+        """
+        factors = load_factors(steps, self._body)
+        for step in self._stepper.follow(self._state, self._loading(), factors):
+            self._state = step.state
+            set_own_values(self.u, step.state.displacement[: self._body.mesh.owned_nodes])
+        return self.u
+
+
+def _prescribed(body: Body, V: Any, bcs: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """Which unknowns `bcs` fix (n, d), and their values on the own nodes."""
+    mesh, index_map = body.mesh, V.dofmap.index_map
+    size = (index_map.size_local + index_map.num_ghosts) * mesh.dim
+    fixed, values = np.zeros(size, dtype=bool), np.zeros(size)
+    for bc in bcs:
+        if not V._cpp_object.contains(bc.function_space):
+            raise ValueError("A boundary condition is not on the smoothing's function space.")
+        fixed[bc.dof_indices()[0]] = True
+        bc.set(values)
+    own_fixed, own_values = (a.reshape(-1, mesh.dim)[: mesh.owned_nodes] for a in (fixed, values))
+    return mesh.node_ghosts.fill(own_fixed), own_values
