@@ -9,6 +9,7 @@ from typing import Any
 import numba
 
 # For helpers. Numba's cache watches one file, so a kernel's helpers stay in the kernel's file.
+helper = numba.njit(fastmath=True, error_model="numpy")
 inlined = numba.njit(inline="always", fastmath=True, error_model="numpy")
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kernel import inlined, kernel
+from ..kernel import helper, kernel
 from ..mesh.adjacency import group_by
 from ..mesh.local import LocalMesh
 
@@ -53,7 +53,7 @@ def fit_patches(
     return totals
 
 
-@inlined
+@helper
 def _factorise(matrix: np.ndarray, size: int) -> None:
     """Cholesky's lower factor, in place."""
     for i in range(size):
@@ -64,7 +64,7 @@ def _factorise(matrix: np.ndarray, size: int) -> None:
             matrix[i, j] = np.sqrt(value) if i == j else value / matrix[j, j]
 
 
-@inlined
+@helper
 def _solve(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
     """Solve with a Cholesky factor, in place."""
     for i in range(size):
@@ -77,7 +77,7 @@ def _solve(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
         vector[i] /= factor[i, i]
 
 
-@inlined
+@helper
 def _monomials(out: np.ndarray, x: np.ndarray, origin: np.ndarray, d: int) -> None:
     """1, then the coordinates of `x` about `origin`, then their products."""
     out[0], term = 1.0, 1 + d
@@ -115,7 +115,8 @@ def _fit(
         ring[0], node_mark[node], ring_size, patch_size = node, node, 1, 0
         for i in range(offsets[node], offsets[node + 1]):
             for vertex in range(cells.shape[1]):
-                if node_mark[neighbour := cells[star[i], vertex]] != node:
+                neighbour = cells[star[i], vertex]
+                if node_mark[neighbour] != node:
                     ring[ring_size], node_mark[neighbour] = neighbour, node
                     ring_size += 1
         for k in range(ring_size if degree == 2 else 1):
@@ -168,7 +169,7 @@ def _fit(
                 totals[target, columns] += 1.0
 
 
-@inlined
+@helper
 def _damp(normal: np.ndarray, factor: np.ndarray, d: int) -> None:
     """Penalise slope and curvature in the metric M = `factor` `factor`ᵀ, alike in any axes."""
     metric = np.zeros((d, d))
