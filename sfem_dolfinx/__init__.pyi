@@ -11,9 +11,14 @@ from .mesh.grouped import GroupedMesh as GroupedMesh
 from .readers.read import read_mesh as read_mesh
 from .plotting.compare import compare as compare
 from .plotting.compare import plot as plot
+from .plotting.curves import plot_force_displacement as plot_force_displacement
+from .results.curve import Curve as Curve
+from .results.curve import force_displacement as force_displacement
 from .results.solution import Solution as Solution
 from .solvers.model import Model as Model
 from .solvers.problems import LinearProblem as LinearProblem
 from .solvers.problems import NonlinearProblem as NonlinearProblem
 from .solvers.problems import Smoothing as Smoothing
 from .solvers.problems import assemble_matrix as assemble_matrix
+from .sand.hypoplastic import Hypoplastic as Hypoplastic
+from .sand.neural import NeuralSand as NeuralSand
