@@ -106,7 +106,9 @@ class Solution:
                 held &= np.isin(np.arange(mesh.dim), list(support.values))
         if not mesh.comm.allreduce(held.any(), MPI.LOR):
             raise ValueError(f"Nothing is fixed on {place.label}, so it has no reaction.")
-        return mesh.comm.allreduce(((step.state.force - step.loading.force) * held).sum(axis=0))
+        # Not `step.loading.force`, which ramps from the start's reactions as well as its loads.
+        loads = sum(share * stage.loading.force for stage, share in self._ramp())
+        return mesh.comm.allreduce(((step.state.force - loads) * held).sum(axis=0))
 
     @cached_property
     def error(self) -> ErrorEstimate:
