@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from ..files import PathLike
 from ..parallel import on_root, together, world
 from .entry import Entry
+from .output import check_screenshot
 from .panels import compose
 
 
@@ -23,6 +23,7 @@ def compare(
     edges: bool = False,
     limits: tuple[float, float] | None = None,
     view: Sequence[float] = (-0.6, -1.0, 0.8),
+    zoom: Sequence[Sequence[float]] | None = None,
 ) -> None:
     """Draw results on one colour scale, with their differences from a reference. Collective.
 
@@ -30,27 +31,29 @@ def compare(
         results: By title: solutions, fields, surrogates, or functions that take points (n, d) and
             return `PointValues`. At least one must have a mesh.
         quantity: One or several of "von_mises", "displacement", "ux", "sxx" or "stress_xx", "exx"
-            or "strain_xx" and the other components, a state variable such as "plastic_strain", and
-            "error", each cell's part of the estimated stress error.
+            or "strain_xx" and the other components, a state variable such as "plastic_strain"
+            (the plastic zone, with the elastic rest in grey), and "error", each cell's part of the
+            estimated stress error.
         reference: A title in `results`, or one more result. By default the first.
         screenshot: A PNG file to write, which needs no display. Without it a window opens.
         warp: Draw the deformed body, with displacements times this. True chooses the factor.
         edges: Whether to draw the mesh.
         limits: The range of the colour scale, widened to round numbers. By default all values.
         view: The direction from a solid towards the eye, with z upwards.
+        zoom: Two opposite corners of the part to show, as in ((x0, y0), (x1, y1)).
     """
     quantities = [quantity] if isinstance(quantity, str) else list(quantity)
     if not isinstance(results, Mapping):
         raise TypeError('compare takes {"title": result, ...}. To draw one result, use plot.')
     if not results or not quantities:
         raise ValueError("There is nothing to draw: give at least one result and one quantity.")
-    if screenshot is not None and Path(screenshot).suffix.lower() != ".png":
-        raise ValueError(f"The screenshot must be a .png file, not {screenshot}.")
+    check_screenshot(screenshot)
     if limits is not None and not (len(limits) == 2 and -np.inf < limits[0] < limits[1] < np.inf):
         raise ValueError(f"limits must be (low, high) with low < high, not {limits}.")
     direction = np.asarray(view, dtype=float)
     if direction.shape != (3,) or not 0 < np.linalg.norm(direction) < np.inf:
         raise ValueError(f"view must be a direction (x, y, z), not {view}.")
+    corners = None if zoom is None else np.asarray(zoom, dtype=float)
 
     entries = [
         Entry(str(name), result, with_error="error" in quantities)
@@ -64,7 +67,7 @@ def compare(
     def draw() -> None:
         from .render import render
 
-        render(cards, screenshot, edges, limits, direction)
+        render(cards, screenshot, edges, limits, direction, corners)
 
     on_root(draw)
 

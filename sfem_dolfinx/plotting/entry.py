@@ -16,6 +16,7 @@ class Entry:
     Attributes:
         name: Its title.
         mesh: The nodal results whose mesh it lives on, or None for a function.
+        is_nodal: Whether its values are those of `mesh`, unlike a surrogate's.
     """
 
     def __init__(self, name: str, result: Any, *, with_error: bool) -> None:
@@ -34,6 +35,7 @@ class Entry:
         mesh = getattr(result, "fields", result)
         self.name = name
         self.mesh = mesh if isinstance(mesh, NodalResults) else None
+        self.is_nodal = result is self.mesh
         self._result = result
         self._values: dict[Skin, PointValues] = {}
 
@@ -57,7 +59,7 @@ class Entry:
         inside = np.isfinite(gap)
         if not inside.any():
             raise ValueError(f"The body of {self.name} does not overlap the others.")
-        if self._result is self.mesh:
+        if self.is_nodal:
             values = self.mesh.interpolate(cells[inside], shape[inside])
         else:
             values = self._result.at(points[inside])

@@ -1,7 +1,7 @@
 """What a picture shows: the numbers and words of each panel, before any drawing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Panel:
         points: Where their points (p, d) are drawn.
         values: One for each point, or for each polygon if `per_polygon`. None shows the bare mesh.
         per_polygon: Whether the values are constant in each cell.
+        elastic: In a picture of the plastic zone, which polygons (f,) lie outside it.
     """
 
     title: str
@@ -32,6 +33,7 @@ class Panel:
     points: np.ndarray
     values: np.ndarray | None
     per_polygon: bool = False
+    elastic: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,8 @@ def compose(
             low, high = _extremes(field, f"The {quantity.label} of {entry.name or 'the result'}")
             caption = f"{_rounded(low, high)} to {_rounded(high, low)}"
             values.append(panel(entry, entry.name or quantity.label, caption, field))
+            if quantity.label == "plastic strain":
+                values[-1] = _plastic_zone(values[-1], entry, field, note)
             if entry is not reference:
                 error = quantity.error(entry.on(skin), reference.on(skin))
                 worst, peak = (
@@ -101,6 +105,22 @@ def compose(
         estimates() if name == "error" else contours(find_quantity(name, dim, states))
         for name in quantities
     ]
+
+
+def _plastic_zone(panel: Panel, entry: Entry, strain: np.ndarray, note: str) -> Panel:
+    """Averaging to the nodes widens the zone by a cell. Asking every corner takes that back."""
+    elastic = (strain[panel.skin.polygons] <= 0).any(axis=1)
+    if entry.is_nodal and entry.mesh and "plastic_strain" in entry.mesh.state:
+        corners = entry.mesh.state["plastic_strain"][entry.mesh.geometry.cells[panel.skin.cells]]
+        # Taken alone, that would hide a zone that is too small to hold a whole cell.
+        if not (narrowed := (corners <= 0).any(axis=1)).all():
+            elastic = narrowed
+        else:
+            elastic = (strain[panel.skin.polygons] <= 0).all(axis=1)
+    caption = f"up to {_extremes(strain)[1]:.4g}" + ("; grey is elastic" if elastic.any() else "")
+    return replace(
+        panel, elastic=elastic, caption=("no yield" if elastic.all() else caption) + note
+    )
 
 
 def _skins(entries: Sequence[Entry]) -> dict[Entry, Skin]:

@@ -8,11 +8,12 @@ import numpy as np
 import pyvista
 
 from ..files import PathLike, replacing
-from .colours import Scale, scale_of
+from .camera import Camera, in_space
+from .colours import ELASTIC, Scale, scale_of
 from .layout import HEADING, Box, Layout, arrange
+from .output import FAINT_INK, INK, no_display
 from .panels import Panel, Strip
 
-_INK, _FAINT_INK = "#1c1c1c", "#555555"
 # VTK's own fonts have no Greek letters and no minus sign.
 _FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 _BAR_THICKNESS = 18
@@ -24,9 +25,11 @@ def render(
     edges: bool,
     limits: tuple[float, float] | None,
     view: np.ndarray,
+    zoom: np.ndarray | None,
 ) -> None:
     """Draw the strips of each quantity. `view` (3,) points from a solid towards the eye."""
-    camera = _Camera([panel for card in cards for strip in card for panel in strip.panels], view)
+    panels = [panel for card in cards for strip in card for panel in strip.panels]
+    camera = Camera([panel.points for panel in panels], view, zoom)
     layout = arrange(cards, camera.extent[0] / camera.extent[1])
     # No display is an error only if a window is wanted, which `_show` reports.
     with pyvista.vtk_verbosity("error"):
@@ -49,27 +52,6 @@ def render(
             plotter.close()
 
 
-class _Camera:
-    """One parallel projection that just holds every panel."""
-
-    def __init__(self, panels: list[Panel], view: np.ndarray) -> None:
-        towards = view / np.linalg.norm(view) if panels[0].points.shape[1] == 3 else np.eye(3)[2]
-        right = np.cross([0, 0, 1], towards) if towards[:2].any() else np.eye(3)[0]
-        right = right / np.linalg.norm(right)
-        self.axes = np.array([right, np.cross(towards, right), towards])
-        seen = np.vstack([_in_space(panel.points) for panel in panels]) @ self.axes.T
-        self.extent = np.ptp(seen, axis=0)
-        self.centre = (seen.min(axis=0) + self.extent / 2) @ self.axes
-
-    def aim(self, renderer: Any, box: Box) -> None:
-        eye = self.centre + 3 * self.extent.max() * self.axes[2]
-        renderer.camera_position = [eye, self.centre, self.axes[1]]
-        renderer.enable_parallel_projection()
-        per_pixel = max(self.extent[0] / (box.width - 6), self.extent[1] / (box.height - 6))
-        renderer.camera.parallel_scale = per_pixel * box.height / 2
-        renderer.reset_camera_clipping_range()
-
-
 class _Page:
     """The layer behind the panels, which holds all words and colour bars."""
 
@@ -85,7 +67,7 @@ class _Page:
         return left, top - box.height / height, left + box.width / width, top
 
     def write(
-        self, text: str, x: float, y: float, size: int, room: float, align: str, colour: str = _INK
+        self, text: str, x: float, y: float, size: int, room: float, align: str, colour: str = INK
     ) -> None:
         """Write a line at the height `y`, smaller than `size` if it is wider than `room`."""
         if not text:
@@ -141,7 +123,7 @@ class _Page:
 
 
 def _draw(
-    plotter: Any, layout: Layout, camera: _Camera, edges: bool, limits: tuple[float, float] | None
+    plotter: Any, layout: Layout, camera: Camera, edges: bool, limits: tuple[float, float] | None
 ) -> None:
     page = _Page(plotter.renderers[0], layout.size)
     scales = {id(strip): scale_of(strip, limits) for strip, _ in layout.bars}
@@ -150,7 +132,7 @@ def _draw(
     for index, (panel, strip, box) in enumerate(layout.panels, start=1):
         middle, top = box.left + box.width / 2, box.top - HEADING
         page.write(panel.title, middle, top + 16, 22, box.width, "center")
-        page.write(panel.caption, middle, top + 42, 16, box.width, "center", _FAINT_INK)
+        page.write(panel.caption, middle, top + 42, 16, box.width, "center", FAINT_INK)
         plotter.subplot(0, index)
         plotter.renderer.viewport = page.fractions(box)
         _add_body(plotter, panel, scales[id(strip)], edges)
@@ -161,7 +143,7 @@ def _draw(
 
 
 def _add_body(plotter: Any, panel: Panel, scale: Scale, edges: bool) -> None:
-    points, solid = _in_space(panel.points), panel.points.shape[1] == 3
+    points, solid = in_space(panel.points), panel.points.shape[1] == 3
     body = pyvista.PolyData.from_regular_faces(points, panel.skin.polygons)
     lines = body.extract_feature_edges(40, feature_edges=solid, manifold_edges=False)
     # Faint shading shows a solid's form and leaves its colours comparable with the bar.
@@ -169,8 +151,15 @@ def _add_body(plotter: Any, panel: Panel, scale: Scale, edges: bool) -> None:
     if panel.values is None:
         actor = plotter.add_mesh(body, color="#f2f2f2", **style)
     else:
+        if panel.elastic is not None:
+            rest, body = (
+                pyvista.PolyData.from_regular_faces(points, panel.skin.polygons[part])
+                for part in (panel.elastic, ~panel.elastic)
+            )
+            if rest.n_cells:
+                plotter.add_mesh(rest, color=ELASTIC, **style)
         data = body.cell_data if panel.per_polygon else body.point_data
-        data["values"] = np.where(np.isfinite(panel.values), panel.values, np.nan)
+        data["values"] = scale.place(np.where(np.isfinite(panel.values), panel.values, np.nan))
         table = pyvista.LookupTable(
             values=np.rint(255 * scale.colours).astype(np.uint8),
             scalar_range=tuple(scale.levels[[0, -1]]),
@@ -181,17 +170,13 @@ def _add_body(plotter: Any, panel: Panel, scale: Scale, edges: bool) -> None:
     if edges or panel.values is None:
         segments = pyvista.CellArray.from_regular_cells(panel.skin.edges)
         mesh = pyvista.PolyData(points, lines=segments)
-        plotter.add_mesh(mesh, color=_FAINT_INK, line_width=0.6, lighting=False)
+        plotter.add_mesh(mesh, color=FAINT_INK, line_width=0.6, lighting=False)
     if lines.n_points:
-        plotter.add_mesh(lines, color=_INK, line_width=1, lighting=False)
+        plotter.add_mesh(lines, color=INK, line_width=1, lighting=False)
 
 
 def _show(plotter: Any) -> None:
     headless = plotter.render_window.GetClassName().startswith(("vtkOS", "vtkEGL"))
     if headless and not plotter.off_screen:
-        raise RuntimeError('There is no display for a window. Pass screenshot="picture.png".')
+        raise no_display()
     plotter.show()
-
-
-def _in_space(points: np.ndarray) -> np.ndarray:
-    return np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
