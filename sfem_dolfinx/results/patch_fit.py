@@ -34,14 +34,14 @@ def fit_patches(
     samples: Samples,
     nodes: np.ndarray,
     degree: int,
-    dependants: np.ndarray,
+    reach: np.ndarray,
 ) -> np.ndarray:
     """Fit one polynomial to `degree` rings of a region's cells round each of the own `nodes`.
 
-    It is evaluated at that node, and at its neighbours that are marked in `dependants` (n,).
+    It is evaluated at that node, and at every node that is at most its own `reach` (n,) rings away.
 
     Returns:
-        For all nodes (n, c + 1), the sum of the values that each got, and their number.
+        For all nodes (n, c + 1), the sum of the values that each got, and the same for ones.
     """
     totals = np.zeros((len(mesh.points), samples.values.shape[2] + 1))
     corners = np.where((mesh.regions == region)[:, None], mesh.cells, len(mesh.points))
@@ -49,7 +49,7 @@ def fit_patches(
     star //= mesh.cells.shape[1]
     arrays = samples.centres, samples.spreads, samples.values
     axes = tuple(range(mesh.dim))
-    _fit(mesh.points, mesh.cells, offsets, star, *arrays, nodes, degree, dependants, totals, axes)
+    _fit(mesh.points, mesh.cells, offsets, star, *arrays, nodes, degree, reach, totals, axes)
     return totals
 
 
@@ -100,7 +100,7 @@ def _fit(
     values: np.ndarray,
     nodes: np.ndarray,
     degree: int,
-    dependants: np.ndarray,
+    reach: np.ndarray,
     totals: np.ndarray,
     axes: tuple[int, ...],
 ) -> None:
@@ -155,8 +155,14 @@ def _fit(
         _damp(normal, inertia, d)
         _factorise(normal, size)
 
+        for k in range(patch_size):
+            for vertex in range(cells.shape[1]):
+                neighbour = cells[patch[k], vertex]
+                if reach[neighbour] == 2 and node_mark[neighbour] != node:
+                    ring[ring_size], node_mark[neighbour] = neighbour, node
+                    ring_size += 1
         for target in ring[:ring_size]:
-            if target == node or dependants[target]:
+            if target == node or reach[target]:
                 _monomials(probe, points[target], points[node], d)
                 _solve(normal, probe, size)
                 for k in range(count):
@@ -166,7 +172,7 @@ def _fit(
                     cell, sample = patch[k // per_cell], k % per_cell
                     for column in range(columns):
                         totals[target, column] += share * values[cell, sample, column]
-                totals[target, columns] += 1.0
+                    totals[target, columns] += share
 
 
 @helper

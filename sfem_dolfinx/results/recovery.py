@@ -46,11 +46,14 @@ def patch_fit(mesh: LocalMesh, domains: Domains, values: np.ndarray) -> list[np.
         present[mesh.cells[mesh.regions == region]] = True
         border = marked_nodes(mesh, Selection.of_surface(mesh, present, region))
         (inner,) = np.nonzero((present & ~border)[: mesh.owned_nodes])
-        totals = mesh.node_ghosts.add_up(fit_patches(mesh, region, samples, inner, 2, border))
+        near = np.zeros_like(border)
+        near[mesh.cells[(mesh.regions == region) & ~border[mesh.cells].all(axis=1)]] = True
+        reach = mesh.node_ghosts.fill(border * (2 - near))
+        totals = mesh.node_ghosts.add_up(fit_patches(mesh, region, samples, inner, 2, reach))
         (thin,) = np.nonzero(present[: mesh.owned_nodes] & (totals[:, -1] == 0))
         if thin.size:
             subcells = _subcell_samples(mesh, domains, table, moments.shape[1], thin)
-            totals[thin] = fit_patches(mesh, region, subcells, thin, 1, border & False)[thin]
+            totals[thin] = fit_patches(mesh, region, subcells, thin, 1, 0 * reach)[thin]
         results.append(mesh.node_ghosts.fill(_ratio(totals)))
     return results
 

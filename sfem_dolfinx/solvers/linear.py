@@ -14,6 +14,9 @@ from .rigid import centred, rigid_modes
 
 type Options = Mapping[str, Any]
 
+_ZERO_PIVOT_CODES = (71, 81)
+_ADVICE = "Check petsc_options, and that no part of the body hinges on a single node or edge."
+
 
 def default_options(body: Body) -> dict[str, Any]:
     """A factorisation while that is the faster, then multigrid: see docs/methods.md."""
@@ -61,7 +64,7 @@ class LinearSolver:
     def solve(self, force: np.ndarray) -> np.ndarray:
         """The displacement of the own nodes under `force`. It is zero where they are fixed."""
         self.b.array[:] = np.where(self._own_fixed, 0.0, force).ravel()
-        with self.options_set():
+        with self.solving():
             self.ksp.solve(self.b, self.x)
         self._check()
         return np.where(self._own_fixed, 0.0, self.x.array_r.reshape(force.shape))
@@ -78,6 +81,17 @@ class LinearSolver:
             for name in self.options:
                 del database[name]
 
+    @contextmanager
+    def solving(self) -> Iterator[None]:
+        """For a block that uses `ksp`. SuiteSparse raises on a zero pivot, where others report."""
+        try:
+            with self.options_set():
+                yield
+        except PETSc.Error as error:
+            if error.ierr not in _ZERO_PIVOT_CODES:
+                raise
+            raise ConvergenceError(f"The stiffness matrix is singular. {_ADVICE}") from None
+
     def _check(self) -> None:
         reason = self.ksp.getConvergedReason()
         if reason > 0:
@@ -93,8 +107,7 @@ class LinearSolver:
         cause = names[reason] if reason < 0 else "its answer is out of equilibrium"
         raise ConvergenceError(
             f"The linear solver ({self.ksp.getType()}, {self.ksp.getPC().getType()}) did not"
-            f" converge in {self.ksp.getIterationNumber()} iteration(s): {cause}. Check"
-            " petsc_options, and that no part of the body hinges on a single node or edge."
+            f" converge in {self.ksp.getIterationNumber()} iteration(s): {cause}. {_ADVICE}"
         )
 
     def _attach_rigid_modes(self) -> None:

@@ -173,6 +173,17 @@ class Model:
         assert latest is not None
         return latest
 
+    def energy_bracket(self) -> tuple[float, float]:
+        """The strain energies by plain FEM, which is too stiff, and by node smoothing, too soft.
+
+        The lower one comes first. They enclose the exact energy of an elastic body that is driven
+        by forces alone or by displacements alone, unless the mesh has only a few cells.
+        """
+        if not all(material.linear for material in self.materials):
+            raise ValueError("The energy bracket holds for linear elasticity only.")
+        stiff, soft = (self.solve(method).energy for method in ("fem", "node"))
+        return min(stiff, soft), max(stiff, soft)
+
     def _add(self, load: Load) -> None:
         load.at(self._no_points)  # A bad constant is refused at once.
         self._loads[load.kind, load.place.key] = load

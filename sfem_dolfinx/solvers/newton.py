@@ -51,7 +51,7 @@ class Newton:
         self.snes.setJacobian(self._fill_jacobian, self.linear.A)
         self.snes.setConvergenceTest(self._converged)
         try:
-            with self.linear.options_set():
+            with self.linear.solving():
                 self.snes.solve(None, self._x)
         finally:  # PETSc would otherwise keep this object alive, through its own callbacks.
             self.snes.setFunction(_unset, self._residual)

@@ -96,9 +96,9 @@ class Stepper:
                     if size < _SMALLEST_STEP / 4:
                         raise ConvergenceError(
                             f"No equilibrium was found past {done:.2%} of the load, which is"
-                            f" probably the limit load ({error}).",
+                            " probably the limit load.",
                             load_factor=done,
-                        ) from None
+                        ) from error
                     continue
                 rate = (reached.displacement[:own] - state.displacement[:own]) / (factor - done)
                 state, done = reached, factor
