@@ -52,7 +52,7 @@ class Geometry:
         """Find points (p, d). One between a chord and its curved edge belongs to that cell.
 
         Returns:
-            Cells (p,), shape functions (p, k), and how far each point is outside its straight cell
+            Cells (p,), shape functions (p, k), and how far each point is outside its curved cell
             (p,), in cell sizes. That is infinite for a point outside the body.
         """
         cells = np.zeros(len(points), dtype=np.int64)
@@ -94,11 +94,12 @@ class Geometry:
         """Reference coordinates (p, d) in the straight cells, and the distance (p,) outside."""
         reference, gap = self._invert(self._map_straight, points, cells)
         outside = gap > _TOLERANCE
-        (curved,) = np.nonzero(outside & (gap < 1) & (self._curvature[0][cells] >= 0))
+        (curved,) = np.nonzero((gap < 1) & (self._curvature[0][cells] >= 0))
         if curved.size:
             # The parabola itself misses the true curve by a little.
             beyond = self._invert(self.map, points[curved], cells[curved])[1]
-            outside[curved] = beyond > _TOLERANCE + 0.1 * gap[curved]
+            outside[curved] &= beyond > _TOLERANCE + 0.1 * gap[curved]
+            gap[curved] = beyond
         return reference, np.where(outside, np.inf, gap)
 
     def _invert(
