@@ -9,7 +9,8 @@ dependencies:
   - petsc4py
   - mpi4py
   - python-gmsh
-  - meshio
+  - h5py
+  - meshio # only for tests and benchmarks
   - pytorch-cpu
   - numpy
   - scipy
@@ -24,6 +25,7 @@ dependencies:
   - rich
   - safetensors
   - threadpoolctl
+  - similaritymeasures
   - gfortran
   - pytest
   - ruff
