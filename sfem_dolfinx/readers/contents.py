@@ -1,6 +1,8 @@
 """What a mesh file holds, in the same terms for every format."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -97,6 +99,27 @@ class Block:
     def corners(self) -> np.ndarray:
         """(m, corners)."""
         return self.nodes[:, : self.shape.corners]
+
+
+def block_of(shape: Shape, nodes: np.ndarray, numbers: np.ndarray) -> Block:
+    """Elements whose order is known only from how many `nodes` (m, k) they have."""
+    count, edges = nodes.shape[1], len(shape.edges)
+    if count < shape.corners:
+        raise MeshError(f"element {numbers[0]} has {count} nodes, too few for a {shape.name}.")
+    if count == shape.corners or not edges:
+        return Block(shape, nodes[:, : shape.corners].astype(np.int64, copy=False), numbers)
+    simplex = shape.corners == shape.dim + 1
+    orders = {comb(p + shape.dim, p) if simplex else (p + 1) ** shape.dim: p for p in range(2, 11)}
+    order = orders.get(count, 2)  # Only quadratic cells come with some inner nodes missing.
+    if count < shape.corners + edges:
+        raise unsupported(f"{count}-node {shape.name}")
+    return Block(shape, nodes.astype(np.int64, copy=False), numbers, order=order)
+
+
+def listed(words: Iterable[str], most: int = 8) -> str:
+    """A list for a message."""
+    words = list(words)
+    return ", ".join(words[:most]) + f" and {len(words) - most} more" * (len(words) > most)
 
 
 @dataclass(frozen=True)

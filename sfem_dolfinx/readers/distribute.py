@@ -9,7 +9,7 @@ from ..mesh.cells import CELLS
 from ..mesh.grouped import Group, GroupedMesh
 from .contents import Label
 from .linear import LinearMesh
-from .rows import find_entities
+from .rows import distinct, find_entities
 
 
 def distribute(whole: LinearMesh | None, comm: MPI.Comm) -> tuple[GroupedMesh, list[str]]:
@@ -32,7 +32,7 @@ def distribute(whole: LinearMesh | None, comm: MPI.Comm) -> tuple[GroupedMesh, l
             entities |= dict(zip(alike, _local_cells(mesh, members), strict=True))
             continue
         for label, rows in zip(alike, _local_entities(mesh, dim, comm.bcast(members)), strict=True):
-            entities[label] = np.unique(rows[rows >= 0]).astype(np.int32)
+            entities[label] = distinct(rows[rows >= 0]).astype(np.int32)
             omissions += _strays(comm, label, rows >= 0)
     groups = tuple(Group(*label, entities[label]) for label in labels)
     return GroupedMesh(mesh, groups, outline), omissions
@@ -40,19 +40,15 @@ def distribute(whole: LinearMesh | None, comm: MPI.Comm) -> tuple[GroupedMesh, l
 
 def _local_cells(mesh: dolfinx.mesh.Mesh, members: list[np.ndarray] | None) -> list[np.ndarray]:
     """This rank's cells in each group, given on rank 0 as rows of the whole mesh."""
-    from scipy.sparse import csc_array
-
     held = mesh.comm.gather(np.asarray(mesh.topology.original_cell_index))
-    shares = None
+    shares = []
     if members:
-        starts = np.cumsum([0, *map(len, members)])
-        shape = (mesh.topology.index_map(mesh.topology.dim).size_global, len(members))
-        table = csc_array((np.ones(starts[-1], bool), np.concatenate(members), starts), shape)
-        table.sum_duplicates()
-        by_cell = table.tocsr()
-        shares = [by_cell[rows].tocsc() for rows in held]
-    share = mesh.comm.scatter(shares)
-    return np.split(share.indices.astype(np.int32), share.indptr[1:-1])
+        local = np.full(mesh.topology.index_map(mesh.topology.dim).size_global, -1, dtype=np.int32)
+        for rows in held:
+            local[rows] = np.arange(len(rows))
+            shares.append([distinct(found[found >= 0]) for found in map(local.take, members)])
+            local[rows] = -1
+    return mesh.comm.scatter(shares)
 
 
 def _local_entities(

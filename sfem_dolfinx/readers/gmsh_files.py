@@ -3,7 +3,6 @@
 import mmap
 import pickle
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from .contents import SHAPES, Block, Contents, Label, MeshError, Shape, corner_lists, unsupported
+from .contents import (
+    SHAPES,
+    Block,
+    Contents,
+    Label,
+    MeshError,
+    Shape,
+    corner_lists,
+    listed,
+    unsupported,
+)
 from .rows import find
 
 # Where Gmsh lists the nodes on edges in another order than VTK.
@@ -21,7 +30,7 @@ _EDGES = {
     "tetrahedron": corner_lists("01 12 20 30 32 31"),
     "hexahedron": corner_lists("01 03 04 12 15 23 26 37 45 47 56 67"),
 }
-_HEADER = re.compile(rb"(?:\$Comments.*?\$EndComments\s+)?\$MeshFormat\s+(\d+(?:\.\d+)?)\s", re.S)
+_HEADER = re.compile(rb"\$MeshFormat\s+(\d+(?:\.\d+)?)\s")
 
 
 def read_geo(path: Path, size_factor: float, parameters: Mapping[str, float]) -> Contents:
@@ -35,24 +44,25 @@ def read_geo(path: Path, size_factor: float, parameters: Mapping[str, float]) ->
         kind = "volumes" if model["unused"][0][0] == 3 else "surfaces"
         contents.omissions.append(
             f"the {kind} {[tag for _, tag in model['unused']]} are in no physical group and are"
-            " left out, as Gmsh leaves them out. Give them one, or set Mesh.SaveAll = 1;"
+            " left out, as Gmsh leaves them out. Give them one, or set Mesh.SaveAll = 1."
         )
     return contents
 
 
 def read_msh(path: Path) -> Contents:
     """Read a mesh without ever running it: Gmsh takes for a script whatever has no mesh header."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        header = _HEADER.match(data[:65536])
-        if not header:
-            raise MeshError(
-                "it does not begin with $MeshFormat, so it is not a Gmsh mesh of version 2 or 4."
-            )
-        if data.rfind(b"$EndElements") < 0:
-            raise MeshError("it is truncated: $EndElements is missing.")
     with tempfile.TemporaryDirectory() as folder:
-        # Gmsh would also run a script NAME.msh.opt that lay beside the file.
-        alone = shutil.copyfile(path, Path(folder, "mesh.msh"))
+        # A copy, because Gmsh would also run a script NAME.msh.opt that lay beside the file.
+        alone = Path(folder, "mesh.msh")
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            if not (header := _HEADER.search(data[:65536])):
+                raise MeshError(
+                    "it has no $MeshFormat, so it is not a Gmsh mesh of version 2 or 4 in UTF-8."
+                    " Fluent's and GiD's .msh files are other formats."
+                )
+            if data.rfind(b"$EndElements") < 0:
+                raise MeshError("it is truncated: $EndElements is missing.")
+            alone.write_bytes(memoryview(data)[header.start() :])
         try:
             return _contents(_call_gmsh("msh", str(alone), float(header[1])))
         except MeshError as error:
@@ -118,7 +128,12 @@ def _contents(model: dict[str, Any]) -> Contents:
         groups = {Label(name or None, tag, dim): everything for tag, name in names.items()}
         nodes = _in_vtk_order(shape, order, nodes.reshape(len(numbers), -1))
         blocks.append(Block(shape, nodes, numbers.view(np.int64), groups, max(order, 1)))
-    return Contents(model["coordinates"].reshape(-1, 3), blocks)
+    remarks = [f"Gmsh warns: {listed(model['warnings'], 4)}"] if model["warnings"] else []
+    filled = {(label.dim, label.tag) for block in blocks for label in block.groups}
+    for dim, tag, name in model["groups"]:
+        if (dim, tag) not in filled:
+            remarks.append(f"the group {Label(name, tag, dim)} is empty and is left out.")
+    return Contents(model["coordinates"].reshape(-1, 3), blocks, remarks)
 
 
 def _in_vtk_order(shape: Shape, order: int, nodes: np.ndarray) -> np.ndarray:

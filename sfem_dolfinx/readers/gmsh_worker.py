@@ -32,6 +32,8 @@ def mesh_script(path: str, size_factor: float, parameters: dict[str, float]) -> 
         gmsh.model.mesh.generate(dim)
     elif size_factor != 1:
         raise ValueError("size_factor cannot act, as the script makes or merges a mesh itself.")
+    # Later ones are about the curved cells, which are not solved on.
+    warnings = _warnings()
     if gmsh.option.getNumber("Mesh.ElementOrder") == 1:
         gmsh.option.setNumber("Mesh.SecondOrderIncomplete", 1)
         gmsh.model.mesh.setOrder(2)
@@ -42,9 +44,15 @@ def mesh_script(path: str, size_factor: float, parameters: dict[str, float]) -> 
     unused = [entity for entity in body if not groups[entity]]
     if len(unused) == len(body) or gmsh.option.getNumber("Mesh.SaveAll"):
         unused = []
-    for entity in unused:
-        del groups[entity]
-    return _extract(groups) | {"unused": unused}
+    else:
+        groups = {entity: tags for entity, tags in groups.items() if tags}
+    for _, tag in body:
+        if (dim, tag) in groups and dim > 1 and not len(gmsh.model.mesh.getElementTypes(dim, tag)):
+            raise ValueError(f"Gmsh could not mesh {'volume' if dim == 3 else 'surface'} {tag}.")
+    named = [
+        (*group, gmsh.model.getPhysicalName(*group)) for group in gmsh.model.getPhysicalGroups()
+    ]
+    return _extract(groups) | {"unused": unused, "warnings": warnings, "groups": named}
 
 
 def read_data(path: str, version: float) -> dict[str, Any]:
@@ -75,13 +83,20 @@ def _extract(groups: dict[tuple[int, int], list[int]]) -> dict[str, Any]:
         for kind, numbers, nodes in zip(*gmsh.model.mesh.getElements(dim, entity), strict=True):
             name, _, order, _, _, corners = gmsh.model.mesh.getElementProperties(kind)
             blocks.append((name, dim, corners, order, numbers, nodes, names))
-    return {"node_numbers": node_numbers, "coordinates": coordinates, "blocks": blocks}
+    nodes = {"node_numbers": node_numbers, "coordinates": coordinates}
+    return nodes | {"blocks": blocks, "warnings": _warnings(), "groups": []}
+
+
+def _warnings() -> list[str]:
+    lines = (line for line in gmsh.logger.get() if line.startswith("Warning"))
+    return list(dict.fromkeys(line.partition(": ")[2] for line in lines))
 
 
 if __name__ == "__main__":
     job, result = map(Path, sys.argv[1:])
     task, arguments = pickle.loads(job.read_bytes())
     gmsh.initialize(readConfigFiles=False)
+    gmsh.logger.start()
     try:
         outcome: Any = {"geo": mesh_script, "msh": read_data}[task](*arguments)  # type: ignore[operator]
     except Exception as error:  # The only type that Gmsh raises.

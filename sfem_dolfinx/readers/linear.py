@@ -26,6 +26,7 @@ class LinearMesh:
         groups: For a group of cells their rows (g,), and for any other its entities' nodes (g, j).
             A node that is in no cell is -1.
         outline: The curved edges.
+        remarks: A sentence for each thing that was left out, or that may not be as meant.
     """
 
     cell: str
@@ -33,6 +34,7 @@ class LinearMesh:
     cells: np.ndarray
     groups: dict[Label, np.ndarray]
     outline: Outline
+    remarks: list[str]
 
 
 def linear_mesh(contents: Contents) -> LinearMesh:
@@ -43,6 +45,12 @@ def linear_mesh(contents: Contents) -> LinearMesh:
             "it has no surface or volume cells. If there are physical groups, Gmsh saves only what"
             " is in them: add a Physical Surface or a Physical Volume."
         )
+    for block in contents.blocks:
+        if block.nodes.size and not 0 <= block.nodes.min() <= block.nodes.max() < len(
+            contents.points
+        ):
+            bad = ((block.nodes < 0) | (block.nodes >= len(contents.points))).any(axis=1)
+            raise MeshError(f"element {block.numbers[bad][0]} names a node that does not exist.")
     body = [block for block in contents.blocks if block.shape.dim == dim and len(block.nodes)]
     is_corner, is_used = np.zeros((2, len(contents.points)), dtype=bool)
     for block in body:
@@ -61,8 +69,7 @@ def linear_mesh(contents: Contents) -> LinearMesh:
             if label.dim == 0:  # The nodes on edges go, and the corners stand for them.
                 nodes = nodes[(is_corner[nodes] | ~is_used[nodes])[:, 0]]
             if label.dim == 2 and block.shape.corners != len(cells.shape.facets[0]):
-                nodes = np.full((len(nodes), len(cells.shape.facets[0])), -1)
-                marked[label].append(nodes)
+                marked[label].append(np.full((len(nodes), len(cells.shape.facets[0])), -1))
             else:
                 marked[label].append(renumber[nodes])
     groups = cells.groups | {label: np.vstack(parts) for label, parts in marked.items()}
@@ -72,6 +79,35 @@ def linear_mesh(contents: Contents) -> LinearMesh:
         renumber[cells.nodes[:, CELLS[cells.shape.name].vtk_order]],
         dict(sorted(groups.items(), key=lambda item: (item[0].dim, item[0].tag or 0))),
         Outline(renumber[edges], bulges),
+        _unjoined(points[is_corner]) + _loose(contents, dim, is_used),
+    )
+
+
+def _unjoined(points: np.ndarray) -> list[str]:
+    """Nodes at one place are right for a crack, but more often a mistake. They are never merged."""
+    low, size = points.min(axis=0), np.ptp(points, axis=0).max()
+    # Along an irrational direction, only nodes at one place are likely to be neighbours.
+    order = np.argsort((points - low) @ np.sqrt([2.0, 3.0, 5.0])[: points.shape[1]])
+    twins = np.abs(np.diff(points[order], axis=0)).max(axis=1) <= 1e-10 * size
+    if not twins.any():
+        return []
+    place = ", ".join(f"{x:.6g}" for x in points[order[twins.argmax()]])
+    return [
+        f"{twins.sum()} nodes lie on other nodes, as at ({place}), so the cells there are not"
+        " joined. Unless that is a crack, merge the nodes: in Gmsh with Coherence."
+    ]
+
+
+def _loose(contents: Contents, dim: int, is_used: np.ndarray) -> list[str]:
+    """Beams and shells that stand out from the body. Those in a group are reported with it."""
+    count = 0
+    for block in (block for block in contents.blocks if 0 < block.shape.dim < dim):
+        loose = ~is_used[block.corners].all(axis=1)
+        for rows in block.groups.values():
+            loose[rows] = False
+        count += int(loose.sum())
+    return [f"{count} line or surface elements lie outside the body and are left out."] * (
+        count > 0
     )
 
 

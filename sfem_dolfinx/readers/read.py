@@ -10,12 +10,15 @@ from mpi4py import MPI
 from ..files import PathLike, existing
 from ..mesh.grouped import GroupedMesh
 from ..parallel import on_root
+from .abaqus.read import read_inp
 from .contents import Contents, MeshError
 from .distribute import distribute
 from .gmsh_files import read_geo, read_msh
 from .linear import LinearMesh, linear_mesh
+from .vtu import read_vtu
+from .xdmf import read_xdmf
 
-_READERS = {".msh": read_msh}
+_READERS = {".msh": read_msh, ".inp": read_inp, ".vtu": read_vtu, ".xdmf": read_xdmf}
 
 
 def read_mesh(
@@ -50,7 +53,7 @@ def read_mesh(
             whole = linear_mesh(contents)
         except MeshError as error:
             raise ValueError(f"Cannot read {path}: {error}") from None
-        return contents.omissions
+        return contents.omissions + whole.remarks
 
     omissions = on_root(load, comm)
     mesh, strays = distribute(whole, comm)

@@ -14,6 +14,12 @@ def row_keys(rows: np.ndarray) -> np.ndarray:
     return keys
 
 
+def distinct(numbers: np.ndarray) -> np.ndarray:
+    """`np.unique` by sorting, which for many different integers is far faster than its hashing."""
+    ordered = np.sort(numbers, axis=None)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
 def find(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The position in `known` (n,) of each of `wanted` (...), or -1."""
     if not len(known):

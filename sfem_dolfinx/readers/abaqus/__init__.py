@@ -1,0 +1,1 @@
+"""Abaqus input files: text becomes cards, cards become instances, and those one mesh."""

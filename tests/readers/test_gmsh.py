@@ -1,0 +1,87 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sfem_dolfinx as sfem
+from sfem_dolfinx.parallel import on_root
+from tests.readers.measures import corners, measure, read_text
+
+MESHES = Path(__file__).parents[2] / "meshes"
+TWO_SQUARES = """SetFactory("OpenCASCADE");
+Rectangle(1) = {0, 0, 0, 1, 1};
+Rectangle(2) = {1, 0, 0, 1, 1};
+"""
+SQUARE = """$MeshFormat
+2.2 0 8
+$EndMeshFormat
+$Nodes
+4
+1 0 0 0
+2 1 0 0
+3 1 1 0
+4 0 1 0
+$EndNodes
+$Elements
+2
+1 2 2 5 1 1 2 3
+2 2 2 6 1 1 3 4
+$EndElements
+"""
+
+
+@pytest.mark.parallel
+def test_parameters_and_size():
+    mesh = sfem.read_mesh(
+        MESHES / "plate_with_hole.geo", size_factor=2, parameters={"radius": 2, "quads": 1}
+    )
+    assert mesh.mesh.topology.cell_name() == "quadrilateral"
+    assert measure(mesh, "hole") == pytest.approx(np.pi, rel=1e-3)
+    assert len(corners(mesh, "hole")[0]) == pytest.approx(np.pi / (2 * 0.12), abs=2)
+
+
+def test_misspelt_parameter():
+    with pytest.raises(ValueError, match=r"no DefineConstant 'radios'.*radius"):
+        sfem.read_mesh(MESHES / "plate_with_hole.geo", parameters={"radios": 2})
+
+
+@pytest.mark.parallel
+def test_triangles_beside_quadrilaterals(shared_path):
+    script = "Coherence; Recombine Surface{2}; Physical Surface(1) = 1; Physical Surface(2) = 2;"
+    mesh = read_text(shared_path / "a.geo", TWO_SQUARES + script + "\n")
+    assert mesh.mesh.topology.cell_name() == "triangle"
+    assert [measure(mesh, 1), measure(mesh, 2)] == pytest.approx([1, 1])
+
+
+def test_parts_that_only_touch(shared_path, warns):
+    with warns("not joined"):
+        read_text(shared_path / "a.geo", TWO_SQUARES)
+
+
+@pytest.mark.parallel
+def test_what_a_script_leaves_out_is_named(shared_path, warns):
+    script = 'Physical Surface("a") = 1; Physical Curve("far") = 6; Physical Curve("typo") = 99;\n'
+    with warns(r"surfaces \[2\] are in no physical|group 'far' belong to no cell|typo|99"):
+        mesh = read_text(shared_path / "a.geo", TWO_SQUARES + script)
+    assert measure(mesh) == pytest.approx(1)
+
+
+@pytest.mark.parallel
+def test_script_with_a_mistake(shared_path):
+    with pytest.raises(ValueError, match=r"a\.geo.*line 4"):
+        read_text(shared_path / "a.geo", TWO_SQUARES + "Rectangle(3) = {0, 0;\nPoint(9);\n")
+
+
+def test_version_2_tags_each_element(shared_path):
+    """Both triangles lie on one entity. The file has a byte-order mark and Windows line ends."""
+    mesh = read_text(shared_path / "A.MSH", "\ufeff" + SQUARE.replace("\n", "\r\n"))
+    assert [measure(mesh, 5), measure(mesh, 6)] == pytest.approx([0.5, 0.5])
+
+
+def test_a_mesh_is_never_run(shared_path):
+    script = f'Printf("ran") > "{shared_path / "ran"}";\n'
+    with pytest.raises(ValueError, match=r"no \$MeshFormat"):
+        read_text(shared_path / "a.msh", script)
+    on_root(lambda: (shared_path / "b.msh.opt").write_text(script))
+    assert measure(read_text(shared_path / "b.msh", script + SQUARE)) == pytest.approx(1)
+    assert not (shared_path / "ran").exists()
