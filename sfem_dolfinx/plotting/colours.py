@@ -11,6 +11,7 @@ from .panels import Strip
 
 ELASTIC = "#dfe3e8"
 _BANDS = 20
+_ROUND = ("1.0", "2.0", "5.0")
 # Plastic strain this many times its median, as at the edge of a punch, needs a logarithmic scale.
 _CONCENTRATED = 15
 
@@ -39,7 +40,11 @@ class Scale:
             return {self.levels.mean(): _label(self.levels.mean(), digits=5)}
         step = self.levels[1] - self.levels[0]
         multiples = np.rint(self.levels / step)
-        stride = next((n for n in (1, 2, 4, 5) if len(multiples) <= n * most), 10)
+        # Where there are levels enough, labels go in ones, twos or fives.
+        strides = [
+            n for n in (1, 2, 4, 5) if len(multiples) <= 13 or f"{n * step:.1e}"[:3] in _ROUND
+        ]
+        stride = next((n for n in strides if len(multiples) <= n * most), 10)
         chosen = multiples % stride == 0
         return {
             level: _label(multiple * step, digits=7)

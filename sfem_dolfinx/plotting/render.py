@@ -149,7 +149,7 @@ def _add_body(plotter: Any, panel: Panel, scale: Scale, edges: bool) -> None:
     # Faint shading shows a solid's form and leaves its colours comparable with the bar.
     style: dict[str, Any] = {"ambient": 0.65, "diffuse": 0.38} if solid else {"lighting": False}
     if panel.values is None:
-        actor = plotter.add_mesh(body, color="#f2f2f2", **style)
+        plotter.add_mesh(body, color="#f2f2f2", **style)
     else:
         if panel.elastic is not None:
             rest, body = (
@@ -165,14 +165,19 @@ def _add_body(plotter: Any, panel: Panel, scale: Scale, edges: bool) -> None:
             scalar_range=tuple(scale.levels[[0, -1]]),
             nan_color="#bbbbbb",
         )
-        actor = plotter.add_mesh(body, scalars="values", cmap=table, show_scalar_bar=False, **style)
-    actor.mapper.SetResolveCoincidentTopologyToPolygonOffset()
+        plotter.add_mesh(body, scalars="values", cmap=table, show_scalar_bar=False, **style)
     if edges or panel.values is None:
         segments = pyvista.CellArray.from_regular_cells(panel.skin.edges)
-        mesh = pyvista.PolyData(points, lines=segments)
-        plotter.add_mesh(mesh, color=FAINT_INK, line_width=0.6, lighting=False)
+        _add_lines(plotter, pyvista.PolyData(points, lines=segments), "#383838", 0.6)
     if lines.n_points:
-        plotter.add_mesh(lines, color=INK, line_width=1, lighting=False)
+        _add_lines(plotter, lines, INK, 1.2)
+
+
+def _add_lines(plotter: Any, lines: Any, colour: str, width: float) -> None:
+    mapper = plotter.add_mesh(lines, color=colour, line_width=width, lighting=False).mapper
+    # Bring them forward by a few pixels' depth, or a sloping face would cover them in parts.
+    mapper.SetResolveCoincidentTopologyToPolygonOffset()
+    mapper.SetRelativeCoincidentTopologyLineOffsetParameters(0, -200)
 
 
 def _show(plotter: Any) -> None:

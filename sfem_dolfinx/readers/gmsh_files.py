@@ -30,11 +30,15 @@ _EDGES = {
     "tetrahedron": corner_lists("01 12 20 30 32 31"),
     "hexahedron": corner_lists("01 03 04 12 15 23 26 37 45 47 56 67"),
 }
-_HEADER = re.compile(rb"\$MeshFormat\s+(\d+(?:\.\d+)?)\s")
+_HEADER = re.compile(rb"\$MeshFormat\s+(\d+(?:\.\d+)?)\s+([01])\s")
 
 
 def read_geo(path: Path, size_factor: float, parameters: Mapping[str, float]) -> Contents:
     """Run a script and mesh it."""
+    if b"\r" in (script := path.read_bytes()) and b"\n" not in script:
+        raise MeshError(
+            "its lines end with CR alone, which Gmsh misreads. Save it with LF or CRLF."
+        )
     if parameters:
         _check_parameters(path, parameters)
     numbers = {name: float(value) for name, value in parameters.items()}
@@ -62,7 +66,10 @@ def read_msh(path: Path) -> Contents:
                 )
             if data.rfind(b"$EndElements") < 0:
                 raise MeshError("it is truncated: $EndElements is missing.")
-            alone.write_bytes(memoryview(data)[header.start() :])
+            if header[2] == b"0" and data.find(b"\r") >= 0:  # Gmsh loses sections at odd line ends.
+                alone.write_bytes(b"\n".join([*data[header.start() :].splitlines(), b""]))
+            else:
+                alone.write_bytes(memoryview(data)[header.start() :])
         try:
             return _contents(_call_gmsh("msh", str(alone), float(header[1])))
         except MeshError as error:
