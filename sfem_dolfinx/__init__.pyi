@@ -1,3 +1,6 @@
+from .calibration.calibrate import calibrate as calibrate
+from .calibration.dic import read_dic as read_dic
+from .calibration.frame import Frame as Frame
 from .errors import ConvergenceError as ConvergenceError
 from .fields.fields import Fields as Fields
 from .fields.values import ErrorEstimate as ErrorEstimate

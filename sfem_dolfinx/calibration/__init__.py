@@ -1,1 +1,4 @@
-"""Material constants from measurements."""
+"""Material constants from measurements.
+
+file → `Frame` → points in the body → a model's `Prediction` ⇄ robust regression → `Identification`
+"""

@@ -1,6 +1,6 @@
 """What `sfem.calibrate` and `pinn.identify` both return. Needs neither DOLFINx nor PyTorch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ..files import PathLike, replacing
 from ..materials.material import Material
 from ..parallel import on_root
+from .misfit import FrameMisfit, describe, draw_map
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,6 +23,8 @@ class Identification:
         misfit: For each measured quantity, the rms misfit over the quantity's own rms.
         notes: Warnings, in plain words.
         network: The trained network, if one was used: `start=` resumes from it.
+        frames: For each measured frame, the misfit at its points.
+        mesh_bias: For each name, the error that the mesh alone would have caused. It was removed.
     """
 
     parameters: dict[str, float]
@@ -31,6 +34,8 @@ class Identification:
     misfit: dict[str, float]
     notes: tuple[str, ...] = ()
     network: Any = None
+    frames: tuple[FrameMisfit, ...] = ()
+    mesh_bias: dict[str, float] = field(default_factory=dict)
 
     @property
     def std(self) -> dict[str, float]:
@@ -42,6 +47,12 @@ class Identification:
         """(q, q), in the order of `parameters`."""
         std = np.sqrt(self.covariance.diagonal())
         return self.covariance / np.outer(std, std)
+
+    def plot_misfit(self, path: PathLike, frame: int = -1) -> None:
+        """Save a map of one frame's measured less fitted displacement, with outliers marked."""
+        if not self.frames:
+            raise ValueError("A misfit map needs measured frames, and this fit was to Fields.")
+        on_root(lambda: draw_map(self.frames[frame], path))
 
     def plot_history(self, path: PathLike, reference: dict[str, float] | None = None) -> None:
         """Save a picture of each parameter over the iterations, with `reference` values dashed."""
@@ -70,4 +81,4 @@ class Identification:
             for i, j in np.argwhere(np.triu(np.abs(self.correlation) > 0.9, 1))
         ]
         misfits = ", ".join(f"{100 * value:.2g}% in {name}" for name, value in self.misfit.items())
-        return "\n".join([*lines, f"Misfit: {misfits}.", *self.notes])
+        return "\n".join([*lines, f"Misfit: {misfits}.", *describe(self.frames), *self.notes])

@@ -1,0 +1,104 @@
+"""What a frame's force means for the model's loads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..assembly.conditions import Load, Support
+from ..assembly.loading import Loading, assemble_loading
+from ..mesh.grouped import GroupedMesh
+from ..mesh.refinement import Refinement
+from ..mesh.where import Where, find_support, label
+from ..solvers.stage import Stage
+from .frame import Frame
+
+
+@dataclass(frozen=True)
+class LoadCell:
+    """The load or the moved support whose force was measured.
+
+    Attributes:
+        resultant: Of a load as the model states it. None for a support.
+        condition: The load or support.
+        direction: (d,), in which it pushes or moves.
+    """
+
+    resultant: float | None
+    condition: Load | Support
+    direction: np.ndarray
+
+    @classmethod
+    def find(cls, mesh: GroupedMesh, stage: Stage, where: Where | None) -> "LoadCell":
+        """The one at `where`, or else the only one that the model has."""
+        local = stage.body.mesh
+        active = []
+        for condition in (*stage.loads, *stage.supports):
+            loading = _alone(stage, condition)
+            values = loading.force + loading.displacement
+            if not local.norm(values):
+                continue
+            if getattr(condition, "kind", None) == "body force":
+                if is_prestressed(stage):
+                    continue
+                raise ValueError(
+                    "A frame's force scales all the model's loads, and so would scale its body"
+                    " force. Balance that with an initial stress, or leave it out."
+                )
+            active.append((condition, values))
+        labels = " and ".join(condition.place.label for condition, _ in active)
+        if where is not None:
+            key = find_support(mesh, local, where).key
+            active = [pair for pair in active if pair[0].place.key == key]
+            if not active:
+                raise ValueError(f"Nothing loads or moves {label(where)}, only {labels}.")
+        if len(active) != 1:
+            raise ValueError(
+                f"The frames state a force, but the model is loaded on {labels or 'no surface'}."
+                " Name the one load or moved support that it belongs to with load_cell=."
+            )
+        ((condition, values),) = active
+        if isinstance(condition, Load) and is_prestressed(stage):  # Counted from that state on.
+            values = (stage.loading.force - stage.initial_state().force) * (values != 0)
+        total, sizes = local.comm.allreduce(np.array([values.sum(0), np.abs(values).sum(0)]))
+        if stage.body.operator.plane == "axisymmetric":
+            total[0] = 0.0
+        if (resultant := float(np.linalg.norm(total))) < 1e-3 * np.linalg.norm(sizes):
+            raise ValueError(
+                f"What acts on {condition.place.label} has no resultant for a force to measure."
+                " State each frame's load_factor in place of its force."
+            )
+        return cls(resultant if isinstance(condition, Load) else None, condition, total / resultant)
+
+    def reaction_weights(self, stage: Stage, refinement: Refinement | None = None) -> np.ndarray:
+        """What the internal forces on the own nodes are multiplied by to sum to the reading."""
+        support = self.condition.moved(refinement.carry) if refinement else self.condition
+        return _alone(stage, support).own_fixed * self.direction
+
+
+def is_prestressed(stage: Stage) -> bool:
+    return any(state.stress is not None for state in stage.initial_states)
+
+
+def stated_factors(frames: Sequence[Frame], resultant: float | None) -> list[float | None]:
+    """Each frame's multiple of the model's loads, or None where it has to be fitted."""
+    factors: list[float | None] = []
+    for frame in frames:
+        if frame.force is None:
+            factors.append(1.0 if frame.load_factor is None else frame.load_factor)
+        elif resultant is None:
+            factors.append(frame.load_factor)
+        elif frame.load_factor is None:
+            factors.append(frame.force / resultant)
+        else:
+            raise ValueError(
+                "The force sets this model's loads: state it or load_factor, not both."
+            )
+    return factors
+
+
+def _alone(stage: Stage, condition: Load | Support) -> Loading:
+    supports = [condition] if isinstance(condition, Support) else []
+    loads = [condition] if isinstance(condition, Load) else []
+    plane = stage.body.operator.plane
+    return assemble_loading(stage.body.mesh, supports, loads, plane, stage.thickness)

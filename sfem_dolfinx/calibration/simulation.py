@@ -1,0 +1,189 @@
+"""The S-FEM model's prediction for the measured frames."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from mpi4py import MPI
+
+from ..assembly.body import Body
+from ..errors import ConvergenceError
+from ..materials import mandel
+from ..materials.material import Material
+from ..materials.parameters import Parameter, replaced
+from ..mesh.refinement import Refinement
+from ..mesh.where import Where
+from ..smoothing.operator import Operator, needs_b_bar
+from ..solvers.model import Model
+from ..solvers.rigid import refuse_rigid_motion
+from ..solvers.stage import Stage
+from .frame import Frame
+from .load_cell import LoadCell, stated_factors
+from .placing import for_each
+from .regression import Prediction, Regression
+from .sampling import Sampling
+from .search import size
+from .sensitivity import NUDGE, Response, respond
+
+# With history, no load step is longer than this share of the largest load.
+_LONGEST_STEP = 0.125
+
+
+class Simulation:
+    """Takes the `count` material parameters, followed by the load factors that must be fitted.
+
+    A load factor is fitted where a support is moved and only its force was measured: the
+    displacements then tell how far it moved, and the force gives the scale.
+
+    Attributes:
+        frames: With the points inside the body.
+        outside: How many points of each were dropped.
+        forces: The reactions that were measured.
+        correction: What a much finer mesh would add to the prediction, once that is estimated.
+        stress_levels: For each material, a von Mises stress that much of it reached last time.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        stage: Stage,
+        materials: dict[str, Material],
+        frames: Sequence[Frame],
+        load_cell: Where | None,
+    ):
+        self.model, self.stage, self.materials = model, stage, materials
+        self._mesh = stage.body.mesh
+        refuse_rigid_motion(self._mesh, stage.loading.fixed, model.plane)
+        self._samplings = for_each(frames, lambda frame: Sampling(model.discretisation, frame))
+        self.frames = [frame[s.inside] for frame, s in zip(frames, self._samplings, strict=True)]
+        self.outside = [int(np.count_nonzero(~sampling.inside)) for sampling in self._samplings]
+
+        weighed = [index for index, frame in enumerate(frames) if frame.force is not None]
+        self._cell = LoadCell.find(model.mesh, stage, load_cell) if weighed else None
+        resultant = self._cell.resultant if self._cell else None
+        factors = stated_factors(frames, resultant)
+        self._weighed = weighed if resultant is None else []
+        self.forces = [frames[index].force or 0.0 for index in self._weighed]
+        self._free = [index for index, factor in enumerate(factors) if factor is None]
+        self._factors = np.array([factor or 0.0 for factor in factors])
+        self.correction: Prediction | None = None
+
+    def first_load_factors(self, rigid: bool) -> list[Parameter]:
+        """Those to be fitted, from the elastic displacement that comes closest to each frame."""
+        if self._free:
+            (small,) = respond(self.stage, [NUDGE], [1])
+        for index in self._free:
+            shape = self._samplings[index].linear(small.displacement) / NUDGE
+            prediction = Prediction([np.vstack([0 * shape, shape])], np.zeros((2, 0)))
+            (self._factors[index],) = Regression([self.frames[index]], rigid).fit(prediction, 5)
+        unit = np.abs(self._factors).max()
+        return [
+            Parameter(f"the load of frame {index + 1}", self._factors[index], unit=unit)
+            for index in self._free
+        ]
+
+    def predict(self, parameters: Sequence[Parameter]) -> Prediction:
+        constants, loads = self._split(parameters)
+        operator, twins = self.stage.body.operator, []
+        for index, parameter in enumerate(constants):
+            nudged = replace(parameter, value=parameter.value + NUDGE * size(parameter))
+            twins.append(
+                self._body(operator, [*constants[:index], nudged, *constants[index + 1 :]])
+            )
+        stage = self._with_body(self.stage, self._body(operator, constants))
+        sizes = np.array([1.0] * (1 + len(constants)) + [size(load) for load in loads])
+        displacement, forces, levels = [], [], []
+        responses = respond(stage, self._path(loads), self._substeps, twins, self._free)
+        for sampling, response in zip(self._samplings, responses, strict=True):
+            displacement.append(sampling.linear(response.displacement) * sizes[:, None, None])
+            forces.append(self._reaction(self._reaction_weights, response) * sizes)
+            if not stage.body.linear:
+                levels.append(_stress_levels(stage.body, response))
+        if levels:
+            self.stress_levels = dict(zip(self.materials, np.max(levels, axis=0), strict=True))
+        prediction = Prediction(displacement, np.array(forces)[self._weighed].T)
+        return prediction.shifted(self.correction) if self.correction else prediction
+
+    def refine(self, parameters: Sequence[Parameter]) -> tuple[Prediction, Prediction]:
+        """The values on a mesh of half the cell size: in full, and at the old nodes alone."""
+        constants, loads = self._split(parameters)
+        refinement, fine = self._refined
+        stage = self._with_body(fine, self._body(fine.body.operator, constants))
+        weights = (
+            self._cell.reaction_weights(stage, refinement) if self._weighed and self._cell else None
+        )
+        samples = {
+            sampling: sampling.refined(refinement) for sampling in dict.fromkeys(self._samplings)
+        }
+        linear, quadratic, forces = [], [], []
+        responses = respond(stage, self._path(loads), self._substeps)
+        for sampling, response in zip(self._samplings, responses, strict=True):
+            for values, sample in zip((linear, quadratic), samples[sampling], strict=True):
+                values.append(sample(response.displacement))
+            forces.append(self._reaction(weights, response))
+        force = np.array(forces)[self._weighed].T
+        return Prediction(quadratic, force), Prediction(linear, force)
+
+    @cached_property
+    def _refined(self) -> tuple[Refinement, Stage]:
+        discretisation, body = self.model.discretisation, self.stage.body
+        refinement = Refinement(self.model.mesh.mesh, self._mesh, discretisation.curved)
+        b_bar = needs_b_bar(body.materials)
+        operator = Operator(refinement.fine, body.operator.method, self.model.plane, b_bar)
+        return refinement, self.stage.refined(refinement, self._body(operator, []))
+
+    @cached_property
+    def _substeps(self) -> list[int]:
+        """Chosen once, so that predictions are smooth in the load factors."""
+        if not any(material.has_history for material in self.materials.values()):
+            return [1] * len(self._factors)
+        changes = np.abs(np.diff(self._factors, prepend=0.0)) / np.abs(self._factors).max()
+        return np.ceil(changes / _LONGEST_STEP - 1e-9).clip(1).astype(int).tolist()
+
+    @cached_property
+    def _reaction_weights(self) -> np.ndarray | None:
+        return self._cell.reaction_weights(self.stage) if self._weighed and self._cell else None
+
+    def _reaction(self, weights: np.ndarray | None, response: Response) -> np.ndarray:
+        if weights is None:
+            return np.zeros(len(response.force))
+        return self._mesh.comm.allreduce(np.tensordot(response.force, weights))
+
+    def _split(self, parameters: Sequence[Parameter]) -> tuple[Sequence[Parameter], ...]:
+        count = len(parameters) - len(self._free)
+        return parameters[:count], parameters[count:]
+
+    def _path(self, loads: Sequence[Parameter]) -> list[float]:
+        factors = self._factors.copy()
+        factors[self._free] = [load.value for load in loads]
+        return factors.tolist()
+
+    def _body(self, operator: Operator, constants: Sequence[Parameter]) -> Body:
+        try:
+            materials = replaced(self.materials, {p.name: p.value for p in constants})
+        except ValueError as error:  # A step too far, such as to a negative bulk modulus.
+            raise ConvergenceError(str(error)) from None
+        return Body(operator, list(materials.values()), self.stage.thickness)
+
+    @staticmethod
+    def _with_body(stage: Stage, body: Body) -> Stage:
+        changed = replace(stage, body=body)
+        vars(changed)["loading"] = stage.loading  # No material changes it.
+        return changed
+
+
+def _stress_levels(body: Body, response: Response) -> np.ndarray:
+    """A mean for each material that leans towards the peak, yet stays finite at a sharp corner."""
+    domains, own = body.operator.terms[0], body.mesh.owned_cells
+    stress = mandel.von_mises(response.state.stress[body.operator.slices[0]])
+    volumes, regions = domains.subcell_volumes[:own], body.mesh.regions[:own]
+    sums = np.array(
+        [
+            np.bincount(regions, values.sum(axis=1), len(body.materials))
+            for values in (stress[domains.of_subcell[:own]] ** 6 * volumes, volumes)
+        ],
+        dtype=float,
+    )
+    body.mesh.comm.Allreduce(MPI.IN_PLACE, sums)
+    return (sums[0] / sums[1]) ** (1 / 6)
