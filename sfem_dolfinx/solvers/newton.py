@@ -34,6 +34,7 @@ class Newton:
         linear.options = _DEFAULTS | linear.options
         self.snes = PETSc.SNES().create(self.body.mesh.comm)
         self.snes.setKSP(linear.ksp)
+        self.snes.setJacobian(_unset, linear.A)  # Or reading options empties the KSP.
         self.snes.setOptionsPrefix(linear.prefix)
         self._x, self._residual = linear.A.createVecs()
         self.residuals: list[float] = []
