@@ -21,7 +21,11 @@ def distribute(whole: LinearMesh | None, comm: MPI.Comm) -> tuple[GroupedMesh, l
     element = basix.ufl.element("Lagrange", name, 1, shape=(cell.dim,))
     partitioner = None
     if comm.size > 1:
-        partitioner = dolfinx.mesh.create_cell_partitioner(dolfinx.mesh.GhostMode.shared_facet, 2)
+        # The default, ParMETIS, is faster, but hangs if no cell has a neighbour.
+        small = comm.bcast(len(cells) < 1000)
+        method = dolfinx.graph.partitioner_scotch() if small else dolfinx.graph.partitioner()
+        ghosts = dolfinx.mesh.GhostMode.shared_facet
+        partitioner = dolfinx.mesh.create_cell_partitioner(method, ghosts, 2)
     mesh = dolfinx.mesh.create_mesh(comm, cells, element, points, partitioner)
 
     entities, omissions = {}, []

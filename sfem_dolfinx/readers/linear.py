@@ -8,6 +8,7 @@ import numpy as np
 from ..mesh.cells import CELLS
 from ..mesh.outline import Outline
 from .contents import QUADRILATERAL, SHAPES, TRIANGLE, Block, Contents, Label, MeshError, Shape
+from .remarks import loose_elements, unjoined_nodes
 from .rows import row_keys
 from .validity import check_cells
 
@@ -61,6 +62,11 @@ def linear_mesh(contents: Contents) -> LinearMesh:
     edges, bulges = _curved_edges(points, body)
     cells = _joined(_one_shape(points, body))
     check_cells(points, cells)
+    if len(cells.nodes) > 4 and is_corner.sum() == cells.nodes.size:
+        raise MeshError(
+            "no two of its cells share a node, as in the output of a discontinuous field. Merge"
+            " the nodes, for example with ParaView's Clean to Grid."
+        )
 
     marked: dict[Label, list[np.ndarray]] = defaultdict(list)
     for block in contents.blocks:
@@ -79,35 +85,7 @@ def linear_mesh(contents: Contents) -> LinearMesh:
         renumber[cells.nodes[:, CELLS[cells.shape.name].vtk_order]],
         dict(sorted(groups.items(), key=lambda item: (item[0].dim, item[0].tag or 0))),
         Outline(renumber[edges], bulges),
-        _unjoined(points[is_corner]) + _loose(contents, dim, is_used),
-    )
-
-
-def _unjoined(points: np.ndarray) -> list[str]:
-    """Nodes at one place are right for a crack, but more often a mistake. They are never merged."""
-    low, size = points.min(axis=0), np.ptp(points, axis=0).max()
-    # Along an irrational direction, only nodes at one place are likely to be neighbours.
-    order = np.argsort((points - low) @ np.sqrt([2.0, 3.0, 5.0])[: points.shape[1]])
-    twins = np.abs(np.diff(points[order], axis=0)).max(axis=1) <= 1e-10 * size
-    if not twins.any():
-        return []
-    place = ", ".join(f"{x:.6g}" for x in points[order[twins.argmax()]])
-    return [
-        f"{twins.sum()} nodes lie on other nodes, as at ({place}), so the cells there are not"
-        " joined. Unless that is a crack, merge the nodes: in Gmsh with Coherence."
-    ]
-
-
-def _loose(contents: Contents, dim: int, is_used: np.ndarray) -> list[str]:
-    """Beams and shells that stand out from the body. Those in a group are reported with it."""
-    count = 0
-    for block in (block for block in contents.blocks if 0 < block.shape.dim < dim):
-        loose = ~is_used[block.corners].all(axis=1)
-        for rows in block.groups.values():
-            loose[rows] = False
-        count += int(loose.sum())
-    return [f"{count} line or surface elements lie outside the body and are left out."] * (
-        count > 0
+        unjoined_nodes(points[is_corner]) + loose_elements(contents, dim, is_used),
     )
 
 

@@ -72,9 +72,10 @@ def test_script_with_a_mistake(shared_path):
         read_text(shared_path / "a.geo", TWO_SQUARES + "Rectangle(3) = {0, 0;\nPoint(9);\n")
 
 
-def test_version_2_tags_each_element(shared_path):
-    """Both triangles lie on one entity. The file has a byte-order mark and Windows line ends."""
-    mesh = read_text(shared_path / "A.MSH", "\ufeff" + SQUARE.replace("\n", "\r\n"))
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_version_2_tags_each_element(shared_path, line_end):
+    """Both triangles lie on one entity, and the file begins with a byte-order mark."""
+    mesh = read_text(shared_path / "A.MSH", "\ufeff" + SQUARE.replace("\n", line_end))
     assert [measure(mesh, 5), measure(mesh, 6)] == pytest.approx([0.5, 0.5])
 
 

@@ -25,6 +25,7 @@ def read(folder, points, cells):
         ([*SQUARE, [1.2, 0.5, 0]], FAN, "element 1, .* inverted"),
         ([*SQUARE, [0.5, 0.5, 0.1]], FAN, "Shells cannot be solved"),
         ([*SQUARE, [np.nan, 0.5, 0]], FAN, "NaN"),
+        (SQUARE[:3] * 5, [("triangle", np.arange(15).reshape(5, 3))], "no two of its cells"),
         (SQUARE, FAN, "names a node that does not exist"),
         (SQUARE, [("quad", [[0, 1, 3, 2]])], "twisted"),
         (SQUARE, [("tetra", [[0, 1, 2, 3]])], "flat"),
