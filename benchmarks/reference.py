@@ -119,14 +119,20 @@ def cantilever(size=1.0, cell="triangle"):
 
 
 def beam(size=1.0, nu=0.3, cell="tetrahedron"):
-    """A solid cantilever, 5 × 1 × 1, clamped at one end and sheared at the other."""
+    """A cantilever, 5 × 1 (× 1), clamped at one end and sheared at the other.
+
+    With no `cell` its tetrahedra are unstructured. A 2D beam is in plane strain.
+    """
+    dim = 2 if cell in ("triangle", "quadrilateral") else 3
 
     def load(model):
         model.fix(at(0, 0))
-        model.traction(at(0, 5), (0.0, 0.0, -1.0))
+        model.traction(at(0, 5), (0.0, 0.0, -1.0)[-dim:])
 
-    mesh = box((0, 0, 0), (5, 1, 1), (20, 4, 4), cell, size)
-    return Problem(mesh, sfem.Elastic(E=1000.0, nu=nu), None, load)
+    mesh = (
+        box([0] * dim, (5, 1, 1)[:dim], (20, 4, 4)[:dim], cell, size) if cell else geo("beam", size)
+    )
+    return Problem(mesh, sfem.Elastic(E=1000.0, nu=nu), "strain" if dim == 2 else None, load)
 
 
 def cook(size=1.0, incompressible=False, quads=0):
@@ -179,7 +185,7 @@ def elliptic_membrane(size=1.0, quads=0):
     return Problem(mesh, sfem.Elastic(E=210e3, nu=0.3), "stress", load, None, probe, 92.7)
 
 
-def thick_plate(size=1.0, hexes=0):
+def thick_plate(size=1.0):
     """NAFEMS LE10."""
 
     def load(model):
@@ -192,7 +198,7 @@ def thick_plate(size=1.0, hexes=0):
     def probe(result):
         return result.at([[2000, 0, 300]]).stress[0, 1, 1]
 
-    mesh = geo("thick_plate", size, hexes=hexes)
+    mesh = geo("thick_plate", size)
     return Problem(mesh, sfem.Elastic(E=210e3, nu=0.3), None, load, None, probe, -5.38)
 
 
@@ -210,11 +216,45 @@ def thick_cylinder(size=1.0, plane="strain", material=None, pressure=100.0, quad
         return result.at([[100, 0]]).stress[0].diagonal()[2 if ring else 1]
 
     if ring:
-        mesh = box((100, 0), (200, 20), (20, 4), "quadrilateral" if quads else "triangle", size)
+        mesh = box((100, 0), (200, 20), (30, 6), "quadrilateral" if quads else "triangle", size)
     else:
         mesh = geo("thick_cylinder", size, quads=quads)
     solution = exact.lame(material, plane, 100, 200, pressure) if material.linear else None
     return Problem(mesh, material, plane, load, solution, probe, pressure * 5 / 3)
+
+
+def hollow_sphere(size=1.0, material=None):
+    """Radii 1 and 2 under internal pressure: the hoop stress at the cavity."""
+    material = material or sfem.Elastic(E=1000.0, nu=0.3)
+
+    def displacement(x):
+        return x / 7 * (1 / (3 * material.bulk) + 2 / material.mu / (x**2).sum(axis=0) ** 1.5)
+
+    def load(model):
+        for axis, name in enumerate("xyz"):
+            model.fix(at(axis, 0), **{name: 0.0})
+        model.pressure("cavity", 1.0)
+
+    def probe(result):
+        return result.at([[1, 0, 0]]).stress[0, 1, 1]
+
+    solution = exact.hooke(material, None, displacement)
+    return Problem(geo("hollow_sphere", size), material, None, load, solution, probe, 5 / 7)
+
+
+def bar_with_hole(size=1.0, material=None, stretch=0.01):
+    """A solid bar, stretched by its end: the force."""
+
+    def load(model):
+        for axis, name in enumerate("xyz"):
+            model.fix(at(axis, 0), **{name: 0.0})
+        model.fix(at(0, 4), x=stretch)
+
+    def probe(result):
+        return result.reaction(at(0, 4))[0]
+
+    material = material or sfem.Elastic(E=210e3, nu=0.3)
+    return Problem(geo("bar_with_hole", size), material, None, load, None, probe)
 
 
 def footing(size=1.0, settlement=0.1, quads=0):

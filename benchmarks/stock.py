@@ -64,7 +64,10 @@ class Model:
     def fix(self, where, x=None, y=None, z=None):
         values = {axis: value for axis, value in enumerate((x, y, z)) if value is not None}
         dim, entities = self._entities(where, self.dim - 1)
-        for axis, value in (values or dict.fromkeys(range(self.dim), 0.0)).items():
+        if not values:
+            dofs = fem.locate_dofs_topological(self.V, dim, entities)
+            self.bcs.append(fem.dirichletbc(np.zeros(self.dim), dofs, self.V))
+        for axis, value in values.items():
             part = self.V.sub(axis)
             if callable(value):
                 given = fem.Function(part.collapse()[0])

@@ -1,5 +1,4 @@
 // NAFEMS LE10: a quarter plate between two ellipses, in mm, graded towards (2000, 0, 300).
-DefineConstant[ hexes = 0 ];
 
 Point(1) = {0, 0, 0};
 Point(2) = {2000, 0, 0};
@@ -16,17 +15,11 @@ Plane Surface(1) = {1};
 
 // Two halves, so that the mesh follows the supported curve on the mid-plane. Each list holds the
 // far face, the volume, and the faces swept by the curves 1 to 4.
-If (hexes)
-  Recombine Surface{1};
-  upper[] = Extrude {0, 0, 300} { Surface{1}; Layers{6}; Recombine; };
-  lower[] = Extrude {0, 0, -300} { Surface{1}; Layers{6}; Recombine; };
-Else
-  upper[] = Extrude {0, 0, 300} { Surface{1}; };
-  lower[] = Extrude {0, 0, -300} { Surface{1}; };
-EndIf
+upper[] = Extrude {0, 0, 300} { Surface{1}; };
+lower[] = Extrude {0, 0, -300} { Surface{1}; };
 
 Field[1] = MathEval;
-Field[1].F = "min(170, 20 + 0.15 * sqrt((x - 2000)^2 + y^2 + (z - 300)^2))";
+Field[1].F = "min(85, 5 + 0.08 * sqrt((x - 2000)^2 + y^2 + (z - 300)^2))";
 Background Field = 1;
 Mesh.MeshSizeExtendFromBoundary = 0;
 

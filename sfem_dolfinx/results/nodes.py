@@ -28,7 +28,7 @@ def recover(body: Body, state: BodyState, recovery: str) -> NodalResults:
     tensors = np.zeros((len(nodes), 12))
     for domains, span in zip(operator.terms, operator.slices, strict=True):
         values = np.hstack([state.stress[span], state.strain[span]])
-        tensors += np.concatenate(method(mesh, domains, values))[places]
+        tensors += domains.term.share * np.concatenate(method(mesh, domains, values))[places]
 
     # State variables are always averaged, since a fit would overshoot their physical bounds.
     variables = _scalar_variables(body, state)

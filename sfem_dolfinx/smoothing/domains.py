@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -71,8 +72,17 @@ class Domains:
         return mean
 
 
-def build_domains(mesh: LocalMesh, term: Term, axisymmetric: bool) -> tuple[Domains, Gradient]:
-    """The domains of a term. Those at the outer rim of the halo are incomplete, and never used."""
+def build_domains(
+    mesh: LocalMesh, terms: Sequence[Term], axisymmetric: bool
+) -> list[tuple[Domains, Gradient]]:
+    """The domains of each term. Those at the rim of the halo are incomplete, and never used."""
+    distinct = {(term.cut, term.shared): term for term in terms}
+    built = {key: _build(mesh, term, axisymmetric) for key, term in distinct.items()}
+    pairs = [built[term.cut, term.shared] for term in terms]
+    return [(replace(d, term=term), G) for term, (d, G) in zip(terms, pairs, strict=True)]
+
+
+def _build(mesh: LocalMesh, term: Term, axisymmetric: bool) -> tuple[Domains, Gradient]:
     subcells = integrate_subcells(mesh, term.cut, axisymmetric)
     with together(mesh.comm):
         _refuse_degenerate(mesh, subcells.volumes)

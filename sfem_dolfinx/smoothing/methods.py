@@ -8,8 +8,12 @@ from ..materials.material import Material
 from ..mesh.cells import ReferenceCell
 from .subcells import GAUSS_POINTS
 
-METHODS = ("cell", "edge", "node", "face", "selective", "fem")
+METHODS = ("cell", "edge", "node", "face", "selective", "blended", "fem")
 PLANES = ("stress", "strain", "axisymmetric")
+
+# Where volume is all but fixed, selective smoothing is too stiff and node smoothing too soft.
+# With this share of the shear on nodes, the two errors nearly cancel in 2D and in 3D.
+_NODE_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -20,22 +24,24 @@ class Term:
         cut: The dimension of the entities that each get a subcell, or `GAUSS_POINTS`.
         shared: Whether the subcells round an entity join across cells, or each stays a domain.
         part: All of the strain, its deviator, or its trace.
+        share: How much of that part's energy.
     """
 
     cut: int
     shared: bool
     part: Literal["whole", "shear", "volume"] = "whole"
+    share: float = 1.0
 
 
 def terms_of(method: str, cell: ReferenceCell, plane: str | None) -> tuple[Term, ...]:
     """The terms of a method, the one that carries the shear first."""
     check_method(method, cell)
+    if method in ("selective", "blended") and plane == "stress":
+        raise ValueError(f'Plane stress does not lock: use "edge" or "cell", not {method!r}.')
+    if method == "blended":
+        shears = Term(1, True, "shear", 1 - _NODE_SHARE), Term(0, True, "shear", _NODE_SHARE)
+        return *shears, Term(0, True, "volume")
     if method == "selective":
-        if plane == "stress":
-            raise ValueError(
-                "Selective smoothing does not apply in plane stress, which does not lock: use"
-                ' "edge" or "cell".'
-            )
         if cell.simplex:
             return Term(1, True, "shear"), Term(0, True, "volume")
         return Term(0, False, "shear"), Term(cell.dim, False, "volume")
@@ -49,8 +55,15 @@ def default_method(cell: ReferenceCell, materials: Sequence[Material], plane: st
     """The most accurate method that neither locks nor has spurious modes: see docs/methods.md."""
     if plane == "stress":
         return "edge" if cell.simplex else "cell"
-    compressible = all(m.linear and getattr(m, "nu", 0.5) <= 0.35 for m in materials)
-    return "edge" if cell.name == "triangle" and compressible else "selective"
+    nu = highest_poisson_ratio(materials)
+    if cell.simplex and nu > 0.45 and all(material.separable for material in materials):
+        return "blended"
+    return "edge" if cell.name == "triangle" and nu <= 0.35 else "selective"
+
+
+def highest_poisson_ratio(materials: Sequence[Material]) -> float:
+    """How nearly the materials keep their volume. Plastic flow may keep all of it."""
+    return max(getattr(material, "nu", 0.5) if material.linear else 0.5 for material in materials)
 
 
 def check_method(method: str, cell: ReferenceCell) -> None:
@@ -59,6 +72,8 @@ def check_method(method: str, cell: ReferenceCell) -> None:
         raise ValueError(f"Unknown method {method!r}. The methods are: {', '.join(METHODS)}.")
     if method == "face" and cell.dim == 2:
         raise ValueError('Face smoothing is for 3D meshes; its 2D counterpart is "edge".')
+    if method == "blended" and not cell.simplex:
+        raise ValueError('Blended smoothing is for triangles and tetrahedra: use "selective".')
 
 
 def check_plane(plane: str | None, cell: ReferenceCell) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Operator:
         terms: The domains of each term.
         slices: Where each term's domains are among all D.
         gradient: G.
-        volumes: W, (D,).
+        volumes: W, (D,): each domain's volume times its term's share.
     """
 
     def __init__(self, mesh: LocalMesh, method: str, plane: str | None, b_bar: bool = False):
@@ -42,7 +43,9 @@ class Operator:
                 f"In axisymmetry x is the radius, but the mesh reaches x = {mesh.bounds[0, 0]:g}."
             )
         self.mesh, self.method, self.plane = mesh, method, plane
-        built = [build_domains(mesh, t, axisymmetric) for t in terms_of(method, mesh.cell, plane)]
+        if b_bar and method == "blended":
+            raise ValueError('This law couples shear and volume, and needs "selective" smoothing.')
+        built = build_domains(mesh, terms_of(method, mesh.cell, plane), axisymmetric)
         if b_bar and method == "selective":
             from .b_bar import with_smoother_trace
 
@@ -52,7 +55,7 @@ class Operator:
         self.terms = [domains for domains, _ in built]
         self.slices = [slice(*ends) for ends in pairwise([0, *accumulate(map(len, self.terms))])]
         self.gradient = _stacked([gradient for _, gradient in built])
-        self.volumes = np.concatenate([domains.volumes for domains in self.terms])
+        self.volumes = np.concatenate([d.volumes * d.term.share for d in self.terms])
 
     @cached_property
     def sparsity(self) -> Sparsity:
@@ -63,7 +66,6 @@ class Operator:
 def _stacked(gradients: list[Gradient]) -> Gradient:
     if len(gradients) == 1:
         return gradients[0]
-    first, second = gradients
-    offsets = np.concatenate([first.offsets[:-1], first.offsets[-1] + second.offsets])
-    pairs = zip(first[1:], second[1:], strict=True)
-    return Gradient(offsets, *(None if a is None else np.concatenate([a, b]) for a, b in pairs))
+    offsets, *columns = zip(*gradients, strict=True)
+    stacked: list[Any] = [None if parts[0] is None else np.concatenate(parts) for parts in columns]
+    return Gradient(np.concatenate([[0], *map(np.diff, offsets)]).cumsum(), *stacked)

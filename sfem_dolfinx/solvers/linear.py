@@ -10,6 +10,7 @@ from petsc4py import PETSc
 from ..assembly.body import Body
 from ..assembly.matrix import create_matrix, fill_matrix
 from ..errors import ConvergenceError
+from ..smoothing.methods import highest_poisson_ratio
 from .rigid import centred, rigid_modes
 
 type Options = Mapping[str, Any]
@@ -22,8 +23,7 @@ def default_options(body: Body) -> dict[str, Any]:
     """A factorisation while that is the faster, then multigrid: see docs/methods.md."""
     mesh = body.mesh
     # Multigrid slows down as volume change gets stiff against shear, and so in plastic flow.
-    stiff_volume = not body.linear or any(getattr(m, "nu", 0.5) > 0.47 for m in body.materials)
-    stiff_volume &= body.operator.plane != "stress"
+    stiff_volume = highest_poisson_ratio(body.materials) > 0.47 and body.operator.plane != "stress"
     limit = {2: 500_000, 3: 10_000}[mesh.dim] * (15 if stiff_volume else 1)
     if mesh.unknowns <= limit:
         serial = "cholmod" if body.symmetric else "umfpack"
@@ -31,6 +31,7 @@ def default_options(body: Body) -> dict[str, Any]:
             "ksp_type": "preonly",
             "pc_type": "cholesky" if body.symmetric else "lu",
             "pc_factor_mat_solver_type": serial if mesh.comm.size == 1 else "mumps",
+            "mat_cholmod_print": 0,
         }
     return {"ksp_type": "cg" if body.symmetric else "gmres", "pc_type": "gamg"}
 

@@ -148,8 +148,8 @@ class Model:
         """Find the equilibrium.
 
         Args:
-            method: "cell", "edge", "node", "face", "selective" or "fem". By default, the best one
-                for these cells and materials.
+            method: "cell", "edge", "node", "face", "selective", "blended" or "fem". By default,
+                the best one for these cells and materials.
             steps: How many equal load steps, or the load factors at which they end. By default 10
                 for a material with history, else 1. A step that fails is cut back.
             start: An earlier solution of this model, from whose loads and state the loads ramp.

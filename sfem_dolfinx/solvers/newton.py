@@ -13,7 +13,6 @@ from .linear import LinearSolver
 _DEFAULTS = {
     "snes_rtol": 1e-9,
     "snes_max_it": 25,
-    "snes_linesearch_type": "cp",
 }
 _REASON = PETSc.SNES.ConvergedReason
 

@@ -30,7 +30,7 @@ class Smoothing:
 
     Args:
         V: Linear Lagrange elements, with one component for each dimension.
-        method: "cell", "edge", "node", "face", "selective" or "fem".
+        method: "cell", "edge", "node", "face", "selective", "blended" or "fem".
         cell_tags: `MeshTags` whose values are the keys when a material is `{tag: material}`.
     """
 

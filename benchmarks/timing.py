@@ -1,0 +1,40 @@
+"""What all benchmarks share: a stopwatch and a table."""
+
+import gc
+import resource
+import time
+
+from mpi4py import MPI
+
+
+def seconds(job, repeats=7, budget=1.5, comm=MPI.COMM_WORLD):
+    """The best wall time of `job`, repeated while that takes less than `budget` seconds."""
+    times = []
+    while len(times) < repeats and sum(times) < budget:
+        gc.collect()
+        comm.barrier()
+        started = time.perf_counter()
+        job()
+        times.append(comm.allreduce(time.perf_counter() - started, MPI.MAX))
+    return min(times)
+
+
+def peak_gigabytes(comm=MPI.COMM_WORLD):
+    """The most memory that this run has held so far, over all its ranks."""
+    return comm.allreduce(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss) / 1e6
+
+
+def row(*cells):
+    """Print one row of a Markdown table."""
+    if MPI.COMM_WORLD.rank == 0:
+        print(
+            "|",
+            " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells),
+            "|",
+            flush=True,
+        )
+
+
+def header(*titles):
+    row(*titles)
+    row(*["---"] * len(titles))
