@@ -257,6 +257,17 @@ def bar_with_hole(size=1.0, material=None, stretch=0.01):
     return Problem(geo("bar_with_hole", size), material, None, load, None, probe)
 
 
+def perforated_strip(size=1.0, material=None, stretch=0.01, quads=0):
+    """A strip twice as wide as its hole, stretched in plane strain."""
+
+    def load(model):
+        model.fix("left", x=0.0)
+        model.fix("bottom", y=0.0)
+        model.fix("right", x=stretch)
+
+    return Problem(geo("plate_with_hole", size, side=2, quads=quads), material, "strain", load)
+
+
 def footing(size=1.0, settlement=0.1, quads=0):
     """Prandtl's smooth strip footing on clay: the limit pressure over the cohesion."""
     cohesion = 490.0

@@ -1,23 +1,33 @@
-"""Estimating the error of a solution from a solve on the once-refined mesh."""
+"""Estimating the error of a solution: from a solve on the refined mesh, if that is affordable."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from ..assembly.body import Body
+from ..errors import ConvergenceError
 from ..fields.nodal import NodalResults
+from ..materials import mandel
 from ..mesh.local import LocalMesh
 from ..mesh.quadrature import reference_rule
 from ..mesh.refinement import Refinement
 from ..smoothing.operator import Operator, needs_b_bar
 from ..solvers.discretisation import Discretisation
+from ..solvers.linear import LinearSolver
 from ..solvers.stage import Stage
+from ..solvers.stepping import LoadStep
 from .nodes import recover
 
-# Halving the cells removes about this share of the error: 3/4 of it where the solution is smooth,
-# and 1/2 next to a crack.
-_REMOVED = 0.68
+# The share of a second-order error that halving the cells removes. Next to a crack it is 1/2.
+_REMOVED = 0.75
+# The recovered fields are closer to the truth than to the solved ones, by about these factors.
+_NODAL, _GAP = 0.3, 0.65
+_MOST_REFINED_UNKNOWNS = {2: 1_000_000, 3: 400_000}
+
+# Each stage, with the load factors at which its steps ended.
+type Path = Sequence[tuple[Stage, list[float]]]
 
 
 class Squares(NamedTuple):
@@ -32,8 +42,20 @@ class Squares(NamedTuple):
         return np.sqrt(self.error / whole) if whole else np.zeros_like(self.error)
 
 
-def by_refinement(
-    discretisation: Discretisation, path: Sequence[tuple[Stage, list[float]]], coarse: NodalResults
+def estimate(
+    discretisation: Discretisation, path: Path, step: LoadStep, results: NodalResults
+) -> tuple[Squares, Squares]:
+    """The errors of the displacement and the stress in `results`, which `path` led to."""
+    mesh = discretisation.local
+    if mesh.unknowns * 2**mesh.dim <= _MOST_REFINED_UNKNOWNS[mesh.dim]:
+        # A finer mesh is softer, and may not carry a load close to the limit.
+        with suppress(ConvergenceError):
+            return _by_refinement(discretisation, path, results)
+    return _by_recovery(path[-1][0], step, results)
+
+
+def _by_refinement(
+    discretisation: Discretisation, path: Path, coarse: NodalResults
 ) -> tuple[Squares, Squares]:
     """The errors of displacement and stress, by following the same stages and load factors."""
     refinement = Refinement(
@@ -52,27 +74,67 @@ def by_refinement(
     fine = recover(stage.body, state, "patch")
 
     def squares(name: str) -> Squares:
-        exact, rough = (
-            getattr(r, name).reshape(len(r.points), np.prod(getattr(r, name).shape[1:]))
-            for r in (fine, coarse)
-        )
-        exact, rough = exact[fine.geometry.cells], rough[coarse.geometry.cells]
-        difference = (refinement.weights @ rough[:, None]).reshape(exact.shape) - exact
-        norms = (squared_norms(operator, values) for values in (difference / _REMOVED, exact))
+        better, rough = _on_corners(fine, name), _on_corners(coarse, name)
+        difference = (refinement.weights @ rough[:, None]).reshape(better.shape) - better
+        norms = (_squared_norms(operator, values) for values in (difference / _REMOVED, better))
         return Squares(*(n.reshape(-1, len(refinement.weights)).sum(axis=1) for n in norms))
 
     return squares("displacement"), squares("stress")
 
 
-def squared_norms(operator: Operator, values: np.ndarray) -> np.ndarray:
+def _by_recovery(stage: Stage, step: LoadStep, results: NodalResults) -> tuple[Squares, Squares]:
+    """The errors from how far the recovered fields are from the solved ones. Rougher."""
+    body, mesh, operator = stage.body, stage.body.mesh, stage.body.operator
+    corners = results.geometry.cells
+    recovered = mandel.from_tensor(results.stress)
+    means = sum(recovered[corner] for corner in corners.T) / corners.shape[1]
+    everywhere = mesh.cell_ghosts.fill(means)
+
+    solved, smoother = np.zeros_like(means), np.empty_like(step.state.stress)
+    for domains, span in zip(operator.terms, operator.slices, strict=True):
+        solved += domains.term.share * domains.cell_mean(step.state.stress[span], len(means))
+        smoother[span] = np.column_stack([domains.mean(v[:, None]) for v in everywhere.T])
+    for block in body.blocks:
+        smoother[block.domains] = block.project(smoother[block.domains])
+
+    # At the nodes: what it would take to bring the recovered stress into equilibrium.
+    solver = LinearSolver(body, {"ksp_rtol": 1e-3} | dict(stage.options or {}))
+    solver.assemble(body.tangents_at(None if body.linear else step.state), step.loading.fixed)
+    at_nodes = mesh.node_ghosts.fill(solver.solve(step.loading.force - body.force(smoother)))
+
+    # Between the nodes: the bulge of each edge that the change in strain along it implies.
+    bulges = np.zeros(len(means))
+    strain = results.strain[:, : mesh.dim, : mesh.dim]
+    for a, b in (corners[:, edge].T for edge in mesh.cell.edges):
+        bulge = np.einsum(
+            "mij,mj->mi", strain[a] - strain[b], results.points[a] - results.points[b]
+        )
+        bulges += np.einsum("mi,mi->m", bulge, bulge) / (64 * len(mesh.cell.edges))
+
+    volumes = _cell_volumes(operator)
+    moved = _squared_norms(operator, at_nodes[mesh.geometry.cells])
+    displacement = _NODAL**2 * moved + _GAP**2 * volumes * bulges
+    stress = _GAP**2 * volumes * np.einsum("mi,mi->m", means - solved, means - solved)
+    return (
+        Squares(displacement, _squared_norms(operator, _on_corners(results, "displacement"))),
+        Squares(stress, volumes * np.einsum("mi,mi->m", means, means)),
+    )
+
+
+def _on_corners(results: NodalResults, name: str) -> np.ndarray:
+    """A field at the corners of the cells, (m, k, c)."""
+    values = getattr(results, name)
+    return values.reshape(-1, np.prod(values.shape[1:]))[results.geometry.cells]
+
+
+def _cell_volumes(operator: Operator) -> np.ndarray:
+    return operator.terms[0].subcell_volumes[: operator.mesh.owned_cells].sum(axis=1)
+
+
+def _squared_norms(operator: Operator, values: np.ndarray) -> np.ndarray:
     """The integral (m,) over each own cell of the square of a field with corner values (m,k,c)."""
     cell = operator.mesh.cell
     points, weights, *_ = reference_rule(cell, cell.dim, 2)
     shape = cell.shape(points[0])
     mass = shape.T @ (shape * (weights / weights.sum())[:, None])
-    volumes = operator.terms[0].subcell_volumes[: len(values)].sum(axis=1)
-    return volumes * np.einsum("mkc,mkc->m", mass @ values, values)
-
-
-def estimate(discretisation, path, step, coarse):
-    return by_refinement(discretisation, path, coarse)
+    return _cell_volumes(operator) * np.einsum("mkc,mkc->m", mass @ values, values)

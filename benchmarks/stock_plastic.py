@@ -1,0 +1,58 @@
+"""J2 plasticity with linear hardening in stock DOLFINx: the radial return in UFL, under SNES."""
+
+import basix.ufl
+import numpy as np
+import ufl
+from dolfinx import fem
+from dolfinx.fem.petsc import NonlinearProblem
+
+from . import stock
+
+
+def reactions(problem, steps, degree=2):
+    """The total reaction of the last support after each of equal steps.
+
+    The problem is driven by displacements. Quadratic elements get the reduced rule that keeps
+    them from locking, and every step starts from the increment of the one before.
+    """
+    model = problem.model(stock.Model, degree=degree)
+    mesh, V, law = model.mesh, model.V, problem.material
+    rule = {"quadrature_degree": degree}
+
+    def on_points(shape):
+        element = basix.ufl.quadrature_element(mesh.basix_cell(), shape, degree=degree)
+        return fem.Function(fem.functionspace(mesh, element))
+
+    du, old_stress, old_flow = fem.Function(V), on_points((3, 3)), on_points(())
+    limit, slope = (fem.Constant(mesh, c) for c in (law.yield_stress, law.hardening))
+    elastic = old_stress + model.stress(du)
+    equivalent = ufl.sqrt(1.5 * ufl.inner(ufl.dev(elastic), ufl.dev(elastic)) + 1e-30)
+    flow = ufl.max_value(equivalent - limit - slope * old_flow, 0) / (3 * model.mu + slope)
+    stress = elastic - 3 * model.mu * flow / equivalent * ufl.dev(elastic)
+    residual = ufl.inner(stress, model.strain(model.v)) * ufl.dx(metadata=rule)
+
+    # The consistent tangent, written out: UFL's own derivative assembles several times slower.
+    u, v = ufl.TrialFunction(V), model.v
+    normal, relief = ufl.dev(elastic) / equivalent, 3 * model.mu * flow / equivalent
+    along = ufl.conditional(ufl.gt(flow, 0), 3 * model.mu / (3 * model.mu + slope) - relief, 0)
+    tangent = model.stress(u) - 2 * model.mu * relief * ufl.dev(model.strain(u))
+    tangent -= 3 * model.mu * along * ufl.inner(normal, model.strain(u)) * normal
+    jacobian = ufl.inner(tangent, model.strain(v)) * ufl.dx(metadata=rule)
+
+    model.bcs[-1].g.value[...] /= steps
+    du.x.array[:] = model.solve().u.x.array
+    options = stock.SOLVERS["cholmod"] | {"mat_cholmod_print": 0, "snes_max_it": 100}
+    options |= {"snes_rtol": 1e-7, "snes_error_if_not_converged": True}
+    newton = NonlinearProblem(
+        residual, du, bcs=model.bcs, J=jacobian, petsc_options_prefix="j2_", petsc_options=options
+    )
+    points = old_stress.function_space.element.interpolation_points
+    updates = [fem.Expression(new, points) for new in (stress, old_flow + flow)]
+    cells = np.arange(mesh.topology.index_map(model.dim).size_local, dtype=np.int32)
+    held, forces = model.bcs[-1].dof_indices()[0], []
+    for _ in range(steps):
+        newton.solve()
+        forces.append(fem.assemble_vector(newton.F).array[held].sum())
+        values = [update.eval(mesh, cells).ravel() for update in updates]
+        old_stress.x.array[:], old_flow.x.array[:] = values
+    return np.array(forces)
