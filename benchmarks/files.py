@@ -92,9 +92,9 @@ def read(path, ours):
 
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Gmsh talks.
     seconds, memory = cost(lambda: sfem.read_mesh(path) if ours else stock())
-    if ours and path.suffix == ".msh":  # Gmsh's own process has ended before ours grows.
-        memory = max(memory, round(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3))
-    return seconds, memory
+    # Gmsh's own process ends before ours grows. Linux counts it as at least its parent's size.
+    child = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss if path.suffix == ".msh" else 0
+    return seconds, f"≤ {round(child / 1e3)}" if ours and child / 1e3 > memory else memory
 
 
 def write_and_draw(folder):

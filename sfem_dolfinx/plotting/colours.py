@@ -75,7 +75,8 @@ def scale_of(strip: Strip, limits: tuple[float, float] | None) -> Scale:
             levels, colormaps["magma_r"]([0.0]) if strip.is_error else colormaps["viridis"]([0.5])
         )
     slack = 1e-6 * (high - low)  # Round-off past a round number must not add a band.
-    levels = MaxNLocator(_BANDS, steps=[1, 2, 5, 10]).tick_values(low + slack, high - slack)
+    locator = MaxNLocator(_BANDS, steps=[1, 2, 5, 10])
+    levels = np.array(locator.tick_values(low + slack, high - slack))
     middles = (levels[1:] + levels[:-1]) / 2
     spread = (middles - middles[0]) / (middles[-1] - middles[0])
     if strip.is_error:

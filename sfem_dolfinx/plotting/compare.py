@@ -80,6 +80,7 @@ def plot(result: Any, quantity: str | Sequence[str] = "von_mises", **options: An
 def _reference_first(results: Mapping[str, Any], reference: Any) -> list[tuple[str, Any]]:
     if reference is None:
         return list(results.items())
+    title: str | None
     if isinstance(reference, str):
         if reference not in results:
             raise ValueError(f"The reference {reference!r} is not one of {list(results)}.")

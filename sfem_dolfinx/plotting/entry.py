@@ -69,9 +69,10 @@ class Entry:
             everywhere[inside] = known
             return everywhere
 
-        arrays = map(spread, (values.displacement, values.stress, values.strain))
         state = {name: spread(known) for name, known in values.state.items()}
-        return PointValues(*arrays, state)  # type: ignore[call-arg]
+        return PointValues(
+            spread(values.displacement), spread(values.stress), spread(values.strain), state
+        )
 
     def _check(self, values: Any, points: np.ndarray) -> None:
         if not isinstance(values, PointValues):

@@ -11,6 +11,7 @@ from .contents import POINT, Block, Contents, Label, listed
 _MOST_GROUPS = 1000
 # Where meshio and Gmsh put physical groups, among other arrays.
 _PHYSICAL = ("gmsh:physical", "CellEntityIds")
+_BOOKKEEPING = ("vtkOriginalPointIds", "vtkOriginalCellIds", "vtkGhostType", "gmsh:dim_tags")
 
 
 def add_cells(contents: Contents, blocks: list[Block], arrays: Mapping[str, np.ndarray]) -> None:
@@ -44,6 +45,7 @@ def _labels(
     contents: Contents, arrays: Mapping[str, np.ndarray], kind: str
 ) -> dict[str, np.ndarray]:
     labels = {}
+    arrays = {name: array for name, array in arrays.items() if name not in _BOOKKEEPING}
     for name, array in arrays.items():
         values = np.ravel(array)
         if len(values) == len(array) and values.dtype.kind in "biuf":

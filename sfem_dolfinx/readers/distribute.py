@@ -28,17 +28,18 @@ def distribute(whole: LinearMesh | None, comm: MPI.Comm) -> tuple[GroupedMesh, l
         partitioner = dolfinx.mesh.create_cell_partitioner(method, ghosts, 2)
     mesh = dolfinx.mesh.create_mesh(comm, cells, element, points, partitioner)
 
-    entities, omissions = {}, []
+    entities: dict[Label, np.ndarray] = {}
+    omissions = []
     for dim in sorted({label.dim for label in labels}):
         alike = [label for label in labels if label.dim == dim]
-        members = whole and [whole.groups[label] for label in alike]
+        members = [whole.groups[label] for label in alike] if whole else None
         if dim == cell.dim:
             entities |= dict(zip(alike, _local_cells(mesh, members), strict=True))
             continue
         for label, rows in zip(alike, _local_entities(mesh, dim, comm.bcast(members)), strict=True):
             entities[label] = distinct(rows[rows >= 0]).astype(np.int32)
             omissions += _strays(comm, label, rows >= 0)
-    groups = tuple(Group(*label, entities[label]) for label in labels)
+    groups = tuple(Group(g.name, g.tag, g.dim, entities[g]) for g in labels)
     return GroupedMesh(mesh, groups, outline), omissions
 
 

@@ -35,10 +35,7 @@ _HEADER = re.compile(rb"\$MeshFormat\s+(\d+(?:\.\d+)?)\s+([01])\s")
 
 def read_geo(path: Path, size_factor: float, parameters: Mapping[str, float]) -> Contents:
     """Run a script and mesh it."""
-    if b"\r" in (script := path.read_bytes()) and b"\n" not in script:
-        raise MeshError(
-            "its lines end with CR alone, which Gmsh misreads. Save it with LF or CRLF."
-        )
+    _check_line_ends(path.read_bytes())
     if parameters:
         _check_parameters(path, parameters)
     numbers = {name: float(value) for name, value in parameters.items()}
@@ -71,9 +68,22 @@ def read_msh(path: Path) -> Contents:
             else:
                 alone.write_bytes(memoryview(data)[header.start() :])
         try:
-            return _contents(_call_gmsh("msh", str(alone), float(header[1])))
+            model = _call_gmsh("msh", str(alone), float(header[1]))
         except MeshError as error:
-            raise MeshError(str(error).replace(str(alone), path.name)) from None
+            cause = str(error).replace(str(alone), path.name)
+            raise MeshError(f"it is damaged, and Gmsh gives up on it: {cause}") from None
+    return _contents(model)
+
+
+def _check_line_ends(script: bytes) -> None:
+    """In both these cases Gmsh skips statements and says nothing."""
+    if b"\r" in script and b"\n" not in script:
+        raise MeshError(
+            "its lines end with CR alone, which Gmsh misreads. Save it with LF or CRLF."
+        )
+    last_line = re.sub(rb'"[^"]*"|//.*|/\*.*?\*/', b"", script.rpartition(b"\n")[2])
+    if re.search(rb";\s*\S", last_line):
+        raise MeshError("Gmsh would skip part of its last line. End that line with a line break.")
 
 
 def _check_parameters(path: Path, parameters: Mapping[str, float]) -> None:
@@ -112,7 +122,7 @@ def _call_gmsh(task: str, *arguments: Any) -> dict[str, Any]:
         )
         if process.returncode or not result.exists():
             last_words = process.stderr.strip().rpartition("\n")[2]
-            cause = "Does the script call Exit?" if task == "geo" else "Is the file damaged?"
+            cause = "Does the script call Exit?" if task == "geo" else ""
             raise MeshError(f"Gmsh ended with status {process.returncode}. {last_words or cause}")
         with result.open("rb") as file:
             outcome = pickle.load(file)

@@ -63,6 +63,7 @@ def read_data(path: str, version: float) -> dict[str, Any]:
     # Version 2 gives each element a group, but Gmsh would spread that over the element's whole
     # entity. With the two tags switched, the entities are the groups.
     gmsh.option.setNumber("Mesh.SwitchElementTags", 1)
+    gmsh.option.setNumber("Mesh.PartitionConvertMsh2", 0)  # It would renumber the entities.
     gmsh.merge(path)
     return _extract({(dim, tag): [tag] if tag else [] for dim, tag in gmsh.model.getEntities()})
 
@@ -99,6 +100,8 @@ if __name__ == "__main__":
     gmsh.logger.start()
     try:
         outcome: Any = {"geo": mesh_script, "msh": read_data}[task](*arguments)  # type: ignore[operator]
+    except UnicodeDecodeError:
+        outcome = "a name in it is not in UTF-8. Save it in that encoding."
     except Exception as error:  # The only type that Gmsh raises.
         outcome = str(error)
     with result.open("wb") as file:

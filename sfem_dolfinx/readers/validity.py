@@ -1,5 +1,7 @@
 """Refusing cells that are flat, tangled or folded. Either sense of numbering is fine."""
 
+from itertools import combinations
+
 import numpy as np
 
 from ..mesh.cells import CELLS
@@ -27,7 +29,7 @@ def check_cells(points: np.ndarray, cells: Block) -> None:
     least, greatest = _volume_range(points, cells)
     refuse(np.maximum(-least, greatest) <= _FLAT, "flat")
     refuse((least <= 0) & (greatest >= 0), "twisted or partly inverted")
-    repeats = (np.diff(np.sort(cells.nodes, axis=1), axis=1) == 0).any(axis=1)
+    repeats = np.any([a == b for a, b in combinations(cells.nodes.T, 2)], axis=0)
     refuse(repeats, "collapsed, with one node at two corners")
     overlaps = _overlapping_facets(cells, mirrored=greatest < 0)
     if overlaps.any():
@@ -57,15 +59,17 @@ def _volume_range(points: np.ndarray, cells: Block) -> tuple[np.ndarray, np.ndar
 
 def _overlapping_facets(cells: Block, mirrored: np.ndarray) -> np.ndarray:
     """How many facets (m,) of each cell have another cell on the same side of them."""
-    facets = cells.nodes[:, cells.shape.facets]
-    facets[mirrored] = facets[mirrored, :, ::-1]
-    facets = facets.reshape(-1, facets.shape[2])
+    # Corner, facet, cell: long rows are several times faster than short ones.
+    facets = np.ascontiguousarray(cells.nodes.T, dtype=np.int32)[np.transpose(cells.shape.facets)]
+    facets = np.where(mirrored, facets[::-1], facets).reshape(len(facets), -1)
     if cells.shape.dim == 3:
         # A face and its sense are known from its lowest node and that node's two neighbours.
-        around = (facets.argmin(axis=1)[:, None] + [0, 1, -1]) % facets.shape[1]
-        facets = np.take_along_axis(facets, around, axis=1)
+        lowest = facets.min(axis=0)
+        is_lowest = facets == lowest
+        neighbours = [(np.roll(facets, step, axis=0) * is_lowest).max(axis=0) for step in (1, -1)]
+        facets = np.array([lowest, *neighbours])
     # Cells on opposite sides of a facet run round it in opposite senses.
-    keys = row_keys(facets)
+    keys = row_keys(facets.T)
     ordered = np.sort(keys)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    return np.isin(keys, repeated).reshape(len(cells.nodes), -1).sum(axis=1)
+    return np.isin(keys, repeated).reshape(-1, len(cells.nodes)).sum(axis=0)

@@ -107,6 +107,8 @@ def _array(parent: Element, path: Path) -> np.ndarray:
         raise MeshError(f"its <{parent.tag}> has no plain <DataItem>. Save it as .vtu in ParaView.")
     text, form = (item.text or "").strip(), item.get("Format", "XML").upper()
     name, _, dataset = text.rpartition(":") if form == "HDF" else (text, "", "")
+    if form not in ("XML", "HDF", "BINARY"):
+        raise MeshError(f"its <{parent.tag}> has the unknown format {form!r}.")
     if form != "XML" and not (path.parent / name).is_file():
         raise MeshError(f"its numbers are in {name}, and there is no file {path.parent / name}.")
     try:

@@ -79,6 +79,16 @@ def test_version_2_tags_each_element(shared_path, line_end):
     assert [measure(mesh, 5), measure(mesh, 6)] == pytest.approx([0.5, 0.5])
 
 
+def test_version_2_with_partitions(shared_path):
+    text = SQUARE.replace("2 2 5 1 ", "2 4 5 1 1 1 ").replace("2 2 6 1 ", "2 4 6 1 1 2 ")
+    assert [group.tag for group in read_text(shared_path / "a.msh", text).groups] == [5, 6]
+
+
+def test_a_last_line_that_gmsh_would_cut_short(shared_path):
+    with pytest.raises(ValueError, match="skip part of its last line"):
+        read_text(shared_path / "a.geo", TWO_SQUARES + "Coherence; Physical Curve(1) = 1;")
+
+
 def test_a_mesh_is_never_run(shared_path):
     script = f'Printf("ran") > "{shared_path / "ran"}";\n'
     with pytest.raises(ValueError, match=r"no \$MeshFormat"):

@@ -27,7 +27,9 @@ def read_inp(path: Path) -> Contents:
     _interpret(cards, instances, ignored)
     contents = flatten(list(instances.values()))
     if not any(len(block.nodes) for block in contents.blocks):
-        raise MeshError("it has no *Element lines. It is truncated, or not an Abaqus input file.")
+        raise MeshError(
+            "it has no *Element lines. It is truncated, or is not an Abaqus input file in UTF-8."
+        )
 
     # The format marks no end. What gives a cut away is nodes that nothing uses.
     unused = np.ones(len(contents.points), dtype=bool)
