@@ -1,13 +1,11 @@
 """The visible surface of a body, cut into polygons small enough to look smooth."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..fields.geometry import Geometry
 from ..fields.nodal import NodalResults
 from ..mesh.cells import CELLS, ReferenceCell
-from ..mesh.outline import Outline
 
 # A coarse mesh is subdivided up to about this many polygons: a few pixels each.
 _POLYGONS = 30_000
@@ -35,7 +33,7 @@ class Skin:
 
 def skin_of(results: NodalResults) -> Skin:
     """Subdivide the outer faces of the mesh."""
-    geometry = _with_straight_interfaces(results.geometry)
+    geometry = results.geometry
     face = CELLS["triangle" if geometry.cell.simplex else "quadrilateral"]
     cells, nodes = _outer_faces(results, face)
     divisions = int(np.clip(np.sqrt(_POLYGONS / len(cells)), 1, _MOST_DIVISIONS))
@@ -62,15 +60,6 @@ def skin_of(results: NodalResults) -> Skin:
         np.repeat(cells, len(polygons)),
         number[:, border].reshape(-1, 2),
     )
-
-
-def _with_straight_interfaces(geometry: Geometry) -> Geometry:
-    """Materials meet at the chord of a curved edge, which the outline lists once for each."""
-    edges, bulges = geometry.outline.edges, geometry.outline.bulges
-    middles = geometry.points[edges].sum(axis=1)
-    _, first, copies = np.unique(middles, axis=0, return_index=True, return_counts=True)
-    single = first[copies == 1]
-    return replace(geometry, outline=Outline(edges[single], bulges[single]))
 
 
 def _outer_faces(results: NodalResults, face: ReferenceCell) -> tuple[np.ndarray, np.ndarray]:

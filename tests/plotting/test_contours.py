@@ -135,6 +135,20 @@ def test_materials_keep_their_own_stress_at_an_interface():
     assert np.allclose(panel.values[panel.skin.polygons], np.where(upper, 3, 1))
 
 
+def test_a_round_inclusion_is_drawn_round(tmp_path):
+    (tmp_path / "a.geo").write_text(
+        'SetFactory("OpenCASCADE"); Rectangle(1) = {-2, -2, 0, 4, 4}; Disk(2) = {0, 0, 0, 1};\n'
+        "Coherence; Physical Surface(1) = 2; Physical Surface(2) = 3; Mesh.MeshSizeMin = 0.7;\n"
+    )
+    materials = {1: sfem.Elastic(E=3, nu=0), 2: sfem.Elastic(E=1, nu=0)}
+    model = sfem.Model(sfem.read_mesh(tmp_path / "a.geo"), materials, "stress")
+    model.fix(lambda x: x[0] < 9, x=lambda x: x[0], y=0.0)
+    (panel,) = cards({"": model.solve()}, "sxx")[0][0].panels
+    stresses = panel.values[panel.skin.polygons]
+    assert np.ptp(stresses, axis=1).max() < 1e-6
+    assert areas(panel)[stresses[:, 0] > 2].sum() == pytest.approx(np.pi, rel=2e-3)
+
+
 def test_scales_cover_the_values_with_round_labels():
     rng = np.random.default_rng(0)
     for values in rng.normal(size=(200, 2)) * 10.0 ** rng.integers(-12, 12, size=(200, 1)):
