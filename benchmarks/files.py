@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -69,12 +70,12 @@ def megabytes(field):
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1e3
 
 
-def cost(job):
+def cost(job, clock=time.perf_counter):
     """Seconds, and the most memory in MB that `job` adds to this process."""
     Path("/proc/self/clear_refs").write_text("5")
-    before, started = megabytes("VmRSS"), time.perf_counter()
+    before, started = megabytes("VmRSS"), clock()
     job()
-    return f"{time.perf_counter() - started:.3f}", round(megabytes("VmHWM") - before)
+    return f"{clock() - started:.3f}", round(megabytes("VmHWM") - before)
 
 
 def read(path, ours):
@@ -103,8 +104,8 @@ def write_and_draw(folder):
     import pyvista
 
     model = sfem.Model(sfem.read_mesh(folder / "dolfinx.xdmf"), sfem.Elastic(E=1.0, nu=0.3))
-    model.fix(1)
-    model.traction(2, (0.0, 0.0, -0.01))
+    # Prescribing every node makes the solve, which is not timed here, trivial.
+    model.fix(7, x=lambda x: np.sin(3 * x[1]) * x[2], y=0.0, z=lambda x: x[0] ** 2)
     solution = model.solve("fem", petsc_options={"ksp_type": "cg", "pc_type": "jacobi"})
     results = solution.gather()
     # What our files hold: displacement, stress and strain.
@@ -132,8 +133,9 @@ def write_and_draw(folder):
         "plot": (lambda: sfem.plot(solution, "displacement", screenshot=picture), stock_plot),
         "compare two": (lambda: sfem.compare(pair, screenshot=picture), None),
     }
+    cpu = time.process_time  # The software renderer uses every core.
     return [
-        (name, *cost(ours), *(cost(stock) if stock else ("", "")))
+        (f"{name} (CPU time)", *cost(ours, cpu), *(cost(stock, cpu) if stock else ("", "")))
         for name, (ours, stock) in jobs.items()
     ]
 
@@ -157,7 +159,10 @@ def main():
                 row(6 * n**3, *cells)
 
     print()
-    header("new process", "seconds")
+    header("new process", "CPU seconds")
     ours = [f"from sfem_dolfinx import {name}" for name in ("read_mesh", "Model", "plot")]
     for line in ("import sfem_dolfinx", *ours, "import dolfinx.fem.petsc"):
-        row(f"`{line}`", cost(lambda line=line: subprocess.run([sys.executable, "-c", line]))[0])
+        job = partial(subprocess.run, [sys.executable, "-c", line], check=True)
+        row(
+            f"`{line}`", cost(job, lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))[0]
+        )

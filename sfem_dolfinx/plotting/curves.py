@@ -44,7 +44,7 @@ def plot_force_displacement(
         direction = curves[title].direction
     if not curves:
         raise ValueError("There is nothing to draw: give at least one solution.")
-    sense = "along the inward normal" if direction == "normal" else f"in {direction}"
+    sense = "into the body" if direction == "normal" else f"in {direction}"
     labels = (
         f"displacement{_naming('of', where if at is None else at)} {sense.replace('-', '−')}",
         f"{'pressure' if per_area else 'force'}{_naming('on', where)}",

@@ -45,9 +45,15 @@ class Strip:
     is_error: bool = False
 
     @property
+    def values(self) -> np.ndarray:
+        """The finite values of all panels."""
+        values = np.concatenate([panel.values for panel in self.panels if panel.values is not None])
+        return values[np.isfinite(values)]
+
+    @property
     def extremes(self) -> tuple[float, float]:
         """The least and the greatest finite value."""
-        return _extremes(np.concatenate([p.values for p in self.panels if p.values is not None]))
+        return _extremes(self.values)
 
 
 def compose(

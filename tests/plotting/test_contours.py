@@ -149,6 +149,14 @@ def test_a_round_inclusion_is_drawn_round(tmp_path):
     assert areas(panel)[stresses[:, 0] > 2].sum() == pytest.approx(np.pi, rel=2e-3)
 
 
+def test_a_plateau_at_a_round_number_has_one_colour():
+    plateau = 240 + np.random.default_rng(0).uniform(-1, 1, 100)
+    values = np.append(np.linspace(131, 240, 100), plateau)
+    scale = scale_of(Strip("", [SimpleNamespace(values=values, elastic=None)]), None)
+    assert np.ptp(np.digitize(plateau, scale.levels)) == 0
+    assert scale.ticks(20)[240] == "240"
+
+
 def test_scales_cover_the_values_with_round_labels():
     rng = np.random.default_rng(0)
     for values in rng.normal(size=(200, 2)) * 10.0 ** rng.integers(-12, 12, size=(200, 1)):

@@ -40,6 +40,14 @@ def test_parameters_and_size():
     assert len(corners(mesh, "hole")[0]) == pytest.approx(np.pi / (2 * 0.12), abs=2)
 
 
+@pytest.mark.parametrize("script", sorted(MESHES.glob("*.geo")), ids=lambda path: path.stem)
+def test_every_script_with_quadrilaterals_if_it_has_them(script):
+    parameters = {"quads": 1} if "quads = 0" in script.read_text() else {}
+    mesh = sfem.read_mesh(script, parameters=parameters)
+    assert (mesh.mesh.topology.cell_name() == "quadrilateral") == bool(parameters)
+    assert all(len(group.entities) for group in mesh.groups)
+
+
 def test_misspelt_parameter():
     with pytest.raises(ValueError, match=r"no DefineConstant 'radios'.*radius"):
         sfem.read_mesh(MESHES / "plate_with_hole.geo", parameters={"radios": 2})
