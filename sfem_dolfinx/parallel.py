@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import TracebackType
 from typing import TYPE_CHECKING
 
@@ -72,6 +73,15 @@ def on_root[T](job: Callable[[], T], comm: Comm | None = None) -> T:
     if received[1] is not None:
         raise failure or received[1]
     return (outcome if comm.rank == 0 else received)[0]
+
+
+@cache
+def share_cores() -> None:
+    """Give each rank's BLAS one thread, unless the user has chosen a number."""
+    if world() is not None and "OMP_NUM_THREADS" not in os.environ:
+        from threadpoolctl import threadpool_limits
+
+        threadpool_limits(1)
 
 
 def abort_on_uncaught_exception() -> None:

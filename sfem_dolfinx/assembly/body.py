@@ -65,7 +65,8 @@ class Body:
 
     Attributes:
         weights: The volume (D,) of each domain.
-        tangent_of: Each domain's row (D,) in the tables of tangents (t, 6, 6) that `advance` gives.
+        tangent_of: Each domain's row (D,) in the tables of tangents that `advance` gives. They are
+            (t, 2 d, 2 d), since a 2D body has only the first four components of strain.
     """
 
     def __init__(self, operator: Operator, materials: Sequence[Material], thickness: float = 1.0):
@@ -87,7 +88,8 @@ class Body:
                     self.tangent_of[members] = np.arange(rows.start, rows.stop)
                     projection = _PROJECTIONS[domains.term.part]
                     self.blocks.append(Block(term, material, members, projection, rows))
-        self._tangent_count = rows.stop
+        self._components = 2 * self.mesh.dim
+        self._table_shape = rows.stop, self._components, self._components
 
     def initial_state(
         self, stress: np.ndarray | None = None, variables: State | None = None
@@ -110,7 +112,7 @@ class Body:
         """The state and tangents after one step from `start` to the own nodes' `displacement`."""
         displacement = self.mesh.node_ghosts.fill(displacement).copy()
         strain = self.strain(displacement - start.displacement)
-        stress, tangents = np.empty_like(strain), np.empty((self._tangent_count, 6, 6))
+        stress, tangents = np.empty_like(strain), np.empty(self._table_shape)
         states = []
         # A wild Newton step may overflow. That shows in the residual, and the step is cut back.
         with together(self.mesh.comm), np.errstate(all="ignore"):
@@ -128,7 +130,7 @@ class Body:
         if not self.linear:
             state = state or self.initial_state()
             return self.advance(state, state.displacement[: self.mesh.owned_nodes])[1]
-        tangents = np.empty((self._tangent_count, 6, 6))
+        tangents = np.empty(self._table_shape)
         for block in self.blocks:
             strain, stress = np.zeros((2, 1, 6))
             variables = block.material.initial_state(stress)
@@ -149,8 +151,8 @@ class Body:
         """K u on the own nodes, with no supports, for the own nodes' `displacement`."""
         stress = self.strain(self.mesh.node_ghosts.fill(displacement))
         for block in self.blocks:
-            strain, tangent = stress[block.domains], tangents[block.tangents]
-            stress[block.domains] = np.einsum("...ij,...j", tangent, strain)
+            part = block.domains, slice(self._components)
+            stress[part] = np.einsum("...ij,...j", tangents[block.tangents], stress[part])
         return self.force(stress)
 
     def energy(self, state: BodyState) -> float:
@@ -183,4 +185,5 @@ class Body:
                 f"{type(material).__name__}.step must return a stress (n, 6) and a tangent"
                 f" (n, 6, 6), not {stress.shape} and {tangent.shape}."
             )
-        return stress, state, block.project(tangent[:1] if material.linear else tangent)
+        tangent = tangent[: 1 if material.linear else None, : self._components]
+        return stress, state, block.project(tangent)[..., : self._components]

@@ -47,16 +47,24 @@ def _force(g: Any, s: Any) -> Any:
 
 
 @inlined
-def _dot_column(e: Any, C: Any, t: Any, j: int) -> float:
-    normal = e[0] * C[t, 0, j] + e[1] * C[t, 1, j] + e[2] * C[t, 2, j]
-    return normal + e[3] * C[t, 3, j] + e[4] * C[t, 4, j] + e[5] * C[t, 5, j]
+def _dot_column(e: Any, C: Any, t: Any, j: int, d: int) -> float:
+    size = 2 * d
+    at = t * uint64(size * size) + uint64(j)
+    total = 0.0
+    if j < size:
+        total = e[0] * C[at] + e[1] * C[at + uint64(size)] + e[2] * C[at + uint64(2 * size)]
+        total += e[3] * C[at + uint64(3 * size)]
+    if d == 3:
+        total += e[4] * C[at + uint64(24)] + e[5] * C[at + uint64(30)]
+    return total
 
 
 @inlined
-def _times(e: Any, C: Any, t: Any) -> Any:
-    """The row vector `e` times the tangent `C[t]`."""
-    normal = _dot_column(e, C, t, 0), _dot_column(e, C, t, 1), _dot_column(e, C, t, 2)
-    return (*normal, _dot_column(e, C, t, 3), _dot_column(e, C, t, 4), _dot_column(e, C, t, 5))
+def _times(e: Any, C: Any, t: Any, d: int) -> Any:
+    """The row vector `e` times tangent `t` of the flattened table `C`."""
+    normal = _dot_column(e, C, t, 0, d), _dot_column(e, C, t, 1, d), _dot_column(e, C, t, 2, d)
+    shear = _dot_column(e, C, t, 3, d), _dot_column(e, C, t, 4, d), _dot_column(e, C, t, 5, d)
+    return normal + shear
 
 
 @kernel
@@ -131,6 +139,7 @@ def stiffness(
     """
     d = len(axes)
     entry_offsets, entries, domains, row_offsets, own_offsets, columns = pattern
+    table = tangents.reshape(-1)
     slot = np.empty(len(fixed), dtype=np.uint32)
     blocks = np.empty(d * d * len(fixed))
     for row in range(len(row_offsets) - 1):
@@ -147,10 +156,10 @@ def stiffness(
         for k in range(uint64(entry_offsets[row]), uint64(entry_offsets[row + 1])):
             domain = uint32(domains[k])
             g = _entry(uint32(entries[k]), vectors, hoop, dilation, d)
-            w, t = weights[domain], uint32(tangent_of[domain])
-            sx = _times(_strain(g, w, 0.0, 0.0), tangents, t)
-            sy = _times(_strain(g, 0.0, w, 0.0), tangents, t)
-            sz = _times(_strain(g, 0.0, 0.0, w), tangents, t)
+            w, t = weights[domain], uint64(tangent_of[domain])
+            sx = _times(_strain(g, w, 0.0, 0.0), table, t, d)
+            sy = _times(_strain(g, 0.0, w, 0.0), table, t, d)
+            sz = _times(_strain(g, 0.0, 0.0, w), table, t, d)
             for entry in range(uint64(offsets[domain]), uint64(offsets[domain + 1])):
                 g, at = _entry(entry, vectors, hoop, dilation, d), slot[uint32(nodes[entry])]
                 fx, fy, fz = _force(g, sx), _force(g, sy), _force(g, sz)

@@ -6,6 +6,7 @@ import dataclasses
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -61,14 +62,20 @@ class Material(ABC):
         return {}
 
     @property
+    def strength(self) -> float:
+        """The von Mises stress that no state exceeds. Stress recovery keeps to it."""
+        return np.inf
+
+    @property
     def state_inputs(self) -> list[str]:
         """The keyword arguments of `initial_state`."""
-        return list(inspect.signature(self.initial_state).parameters)[1:]
+        return [parameter.name for parameter in _state_inputs(type(self))]
 
     def start(self, stress: np.ndarray, given: State) -> State:
         """`initial_state` with those of the `given` variables that it takes. NaN is not given."""
         arguments = {}
-        for name, parameter in list(inspect.signature(self.initial_state).parameters.items())[1:]:
+        for parameter in _state_inputs(type(self)):
+            name = parameter.name
             missing = np.isnan(given.get(name, np.nan))
             if not missing.any():
                 arguments[name] = given[name]
@@ -139,6 +146,11 @@ class UndefinedMaterial(Material):
 
     def step(self, strain_increment: np.ndarray, stress: np.ndarray, state: State) -> Step:
         raise ValueError(f"Define the class {self.description['law']} before reading the file.")
+
+
+@cache
+def _state_inputs(law: type) -> list[inspect.Parameter]:
+    return list(inspect.signature(law.initial_state).parameters.values())[2:]  # type: ignore[attr-defined]
 
 
 def checked(name: str, value: Any, low: float, high: float = np.inf, closed: bool = False) -> float:

@@ -55,6 +55,10 @@ class VonMises(Isotropic):
     def parameters(self) -> dict[str, Any]:
         return super().parameters | {"yield_stress": self.yield_stress, "hardening": self.hardening}
 
+    @property
+    def strength(self) -> float:
+        return np.inf if self._slopes[-1] else float(self._stresses[-1])
+
     def initial_state(self, stress: np.ndarray) -> State:
         if np.any(mandel.von_mises(stress) > self.yield_stress * (1 + _YIELD_TOLERANCE)):
             raise ValueError("The initial stress lies outside the yield surface.")

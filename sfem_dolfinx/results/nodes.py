@@ -30,6 +30,10 @@ def recover(body: Body, state: BodyState, recovery: str) -> NodalResults:
         values = np.hstack([state.stress[span], state.strain[span]])
         tensors += domains.term.share * np.concatenate(method(mesh, domains, values))[places]
 
+    strengths = np.array([material.strength for material in body.materials])
+    if np.isfinite(strengths).any():
+        _cap(tensors[:, :6], strengths[places // len(mesh.points)], operator.plane)
+
     # State variables are always averaged, since a fit would overshoot their physical bounds.
     variables = _scalar_variables(body, state)
     if variables:
@@ -88,6 +92,12 @@ def gather_cells(discretisation: Discretisation, values: np.ndarray) -> np.ndarr
 def gather_rows(comm: MPI.Comm, values: np.ndarray) -> np.ndarray:
     """Every rank's rows, in rank order."""
     return values if comm.size == 1 else np.concatenate(comm.allgather(values))
+
+
+def _cap(stress: np.ndarray, strength: np.ndarray, plane: str | None) -> None:
+    """Take back, in place, what a fit overshoots at the edge of a plastic zone."""
+    excess = 1 - 1 / np.maximum(mandel.von_mises(stress) / strength, 1.0)
+    stress -= excess[:, None] * (stress if plane == "stress" else stress @ mandel.DEVIATORIC)
 
 
 def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from ..materials.material import Material
 from ..mesh.grouped import GroupedMesh
 from ..mesh.local import LocalMesh, corner_nodes, reference_cell
 from ..mesh.where import Where, find_cells, label
-from ..parallel import abort_on_uncaught_exception
+from ..parallel import abort_on_uncaught_exception, share_cores
 from ..smoothing.operator import Operator, halo_layers
 
 type Materials = Material | Mapping[Where, Material]
@@ -42,6 +42,7 @@ class Discretisation:
     """
 
     def __init__(self, grouped: GroupedMesh, material: Materials, V: Any = None):
+        share_cores()
         mesh = grouped.mesh
         dim = reference_cell(mesh).dim
         self.grouped = grouped

@@ -15,47 +15,58 @@ from .rigid import centred, rigid_modes
 
 type Options = Mapping[str, Any]
 
+_TOLERANCES = {"ksp_rtol": 1e-9, "ksp_max_it": 5000}
+# Unknowns, by dimension and by whether the volume is stiff.
+_MOST_FACTORISED = {
+    (2, False): 500_000,
+    (2, True): 5_000_000,
+    (3, False): 5_000,
+    (3, True): 150_000,
+}
+_MOST_WITHOUT_MULTIGRID = 50_000
 _ZERO_PIVOT_CODES = (71, 81)
 _ADVICE = "Check petsc_options, and that no part of the body hinges on a single node or edge."
 
 
-def default_options(body: Body) -> dict[str, Any]:
-    """A factorisation while that is the faster, then multigrid: see docs/methods.md."""
-    mesh = body.mesh
-    # Multigrid slows down as volume change gets stiff against shear, and so in plastic flow.
+def default_solvers(body: Body) -> list[dict[str, Any]]:
+    """The options of the fastest solver, and of a surer one if it may fail: see docs/methods.md."""
+    mesh, serial = body.mesh, body.mesh.comm.size == 1
+    # Iterations slow down as volume change gets stiff against shear, and so in plastic flow.
     stiff_volume = highest_poisson_ratio(body.materials) > 0.47 and body.operator.plane != "stress"
-    limit = {2: 500_000, 3: 10_000}[mesh.dim] * (15 if stiff_volume else 1)
-    if mesh.unknowns <= limit:
-        serial = "cholmod" if body.symmetric else "umfpack"
-        return {
-            "ksp_type": "preonly",
-            "pc_type": "cholesky" if body.symmetric else "lu",
-            "pc_factor_mat_solver_type": serial if mesh.comm.size == 1 else "mumps",
-            "mat_cholmod_print": 0,
-        }
-    return {"ksp_type": "cg" if body.symmetric else "gmres", "pc_type": "gamg"}
+    if mesh.unknowns <= _MOST_FACTORISED[mesh.dim, stiff_volume]:
+        package = "cholmod" if body.symmetric else "umfpack"
+        return [
+            {
+                "ksp_type": "preonly",
+                "pc_type": "cholesky" if body.symmetric else "lu",
+                "pc_factor_mat_solver_type": package if serial else "mumps",
+                "mat_cholmod_print": 0,
+            }
+        ]
+    multigrid = {"ksp_type": "cg" if body.symmetric else "gmres", "pc_type": "gamg"}
+    if body.symmetric and mesh.unknowns <= _MOST_WITHOUT_MULTIGRID:
+        incomplete = {"pc_type": "icc"} if serial else {"pc_type": "bjacobi", "sub_pc_type": "icc"}
+        return [{"ksp_type": "cg", "ksp_max_it": 300, **incomplete}, multigrid]
+    return [multigrid]
 
 
 class LinearSolver:
     """The stiffness matrix `A` of a supported body, and the `ksp` that solves with it."""
 
     def __init__(self, body: Body, options: Options | None = None, prefix: str = "sfem_"):
-        comm = body.mesh.comm
-        PETSc.garbage_cleanup(comm)  # In parallel, dropped PETSc objects wait for this.
         given = {name.lstrip("-"): value for name, value in (options or {}).items()}
-        defaults = {} if "pc_type" in given else default_options(body)
-        self.options = {"ksp_rtol": 1e-9, "ksp_max_it": 5000} | defaults | given
+        self._solvers = default_solvers(body)
+        if given:
+            self._solvers = [given if "pc_type" in given else self._solvers[-1] | given]
         self.body, self.prefix = body, prefix
         self.A = create_matrix(body.operator)
         self.A.setOptionsPrefix(f"{prefix}A_")
         self.x, self.b = self.A.createVecs()
-        self.ksp = PETSc.KSP().create(comm)
+        self._residual = self.b.duplicate()
+        self.ksp = PETSc.KSP().create(self.A.comm)
         self.ksp.setOptionsPrefix(prefix)
         self.ksp.setOperators(self.A)
-        with self.options_set():
-            self.ksp.setFromOptions()
-        if self.ksp.getPC().getType() not in ("cholesky", "lu"):
-            self._attach_rigid_modes()
+        self._take_next_solver()
 
     def assemble(self, tangents: np.ndarray, fixed: np.ndarray) -> None:
         """Take the body's `tangents`, with the `fixed` (n, d) unknowns held."""
@@ -65,9 +76,15 @@ class LinearSolver:
     def solve(self, force: np.ndarray) -> np.ndarray:
         """The displacement of the own nodes under `force`. It is zero where they are fixed."""
         self.b.array[:] = np.where(self._own_fixed, 0.0, force).ravel()
-        with self.solving():
-            self.ksp.solve(self.b, self.x)
-        self._check()
+        try:
+            with self.solving():
+                self.ksp.solve(self.b, self.x)
+            self._check()
+        except ConvergenceError:
+            if not self._solvers:
+                raise
+            self._take_next_solver()
+            return self.solve(force)
         return np.where(self._own_fixed, 0.0, self.x.array_r.reshape(force.shape))
 
     @contextmanager
@@ -93,14 +110,20 @@ class LinearSolver:
                 raise
             raise ConvergenceError(f"The stiffness matrix is singular. {_ADVICE}") from None
 
+    def _take_next_solver(self) -> None:
+        self.options = _TOLERANCES | self._solvers.pop(0)
+        with self.options_set():
+            self.ksp.setFromOptions()
+        if self.ksp.getPC().getType() not in ("cholesky", "lu", "icc", "bjacobi"):
+            self._attach_rigid_modes()
+
     def _check(self) -> None:
         reason = self.ksp.getConvergedReason()
         if reason > 0:
             # A factorisation reports success on a singular matrix if round-off hides the zero.
-            residual = self.b.duplicate()
-            self.A.mult(self.x, residual)
-            residual.axpy(-1.0, self.b)
-            if residual.norm() <= max(1e-3, 100 * self.ksp.rtol) * self.b.norm():
+            self.A.mult(self.x, self._residual)
+            self._residual.axpy(-1.0, self.b)
+            if self._residual.norm() <= max(1e-3, 100 * self.ksp.rtol) * self.b.norm():
                 return
         names = {
             value: name for name, value in vars(PETSc.KSP.ConvergedReason).items() if name.isupper()
@@ -121,4 +144,4 @@ class LinearSolver:
                 vector.axpy(-vector.dot(earlier), earlier)
             vector.normalize()
             basis.append(vector)
-        self.A.setNearNullSpace(PETSc.NullSpace().create(vectors=basis, comm=mesh.comm))
+        self.A.setNearNullSpace(PETSc.NullSpace().create(vectors=basis, comm=self.A.comm))

@@ -31,7 +31,7 @@ class Newton:
     def __init__(self, linear: LinearSolver):
         self.linear, self.body = linear, linear.body
         linear.options = _DEFAULTS | linear.options
-        self.snes = PETSc.SNES().create(self.body.mesh.comm)
+        self.snes = PETSc.SNES().create(linear.A.comm)
         self.snes.setKSP(linear.ksp)
         self.snes.setJacobian(_unset, linear.A)  # Or reading options empties the KSP.
         self.snes.setOptionsPrefix(linear.prefix)

@@ -88,6 +88,7 @@ ESTIMATED = CLASSICS | {
     "column": partial(reference.column, 20),
     "cantilever": reference.cantilever,
     "L-bracket": reference.l_bracket,
+    "hollow sphere": partial(reference.hollow_sphere, 1.5),
 }
 
 
@@ -101,6 +102,20 @@ def test_error_estimate_is_within_a_factor_of_two(name):
     ratios = np.divide((solution.error.displacement, solution.error.stress), errors)
     assert ratios == pytest.approx([1.25, 1.25], abs=0.75)
     assert np.linalg.norm(solution.error.indicator.x.array) == pytest.approx(solution.error.stress)
+
+
+@pytest.mark.parallel
+@pytest.mark.parametrize(
+    "build", [reference.square, reference.plate_with_hole, partial(reference.hollow_sphere, 1.5)]
+)
+def test_the_estimate_for_meshes_too_large_to_refine(build, monkeypatch):
+    monkeypatch.setattr("sfem_dolfinx.results.error._MOST_REFINED_UNKNOWNS", {2: 0, 3: 0})
+    problem = build()
+    fields = problem.model().solve().fields()
+    errors = relative_errors(fields, problem.exact, fields.interior.points, fields.interior.weights)
+    assert np.abs(
+        np.log(np.divide((fields.error.displacement, fields.error.stress), errors))
+    ).max() < np.log(2.5)
 
 
 def test_the_indicator_peaks_at_the_reentrant_corner():

@@ -79,6 +79,14 @@ def test_multigrid_agrees_with_the_factorisation(cell):
     assert iterative.energy == pytest.approx(model.solve().energy, rel=1e-7)
 
 
+def test_a_slender_solid_defeats_the_first_solver_and_is_still_solved():
+    model = sfem.Model(box((0, 0, 0), (150, 1, 1), (300, 2, 2), "hexahedron"), STEEL)
+    model.fix(at(0, 0))
+    model.traction(at(0, 150), (0.0, 0.0, 1.0))
+    direct = {"ksp_type": "preonly", "pc_type": "cholesky", "pc_factor_mat_solver_type": "mumps"}
+    assert model.solve().energy == pytest.approx(model.solve(petsc_options=direct).energy, rel=1e-5)
+
+
 @pytest.mark.parametrize("suffix", [".vtu", ".pvtu"])
 @pytest.mark.parametrize("cell", DIM)
 def test_written_results_open_in_vtk(cell, suffix, shared_path):

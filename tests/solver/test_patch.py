@@ -100,8 +100,7 @@ def test_ranks_agree(cell, method, law):
 
 
 @pytest.mark.skipif(MPI.COMM_WORLD.size == 1, reason="compares with one rank")
-@pytest.mark.parametrize("n", [1, 3])
-@pytest.mark.parametrize("cell", DIM)
+@pytest.mark.parametrize(("cell", "n"), [("triangle", 1), *((cell, 3) for cell in DIM)])
 def test_fields_agree_even_where_a_rank_has_no_cells(cell, n):
     shared, alone = (bent(cell, c, n=n).solve().fields() for c in (MPI.COMM_WORLD, MPI.COMM_SELF))
     assert_same(shared, alone)

@@ -57,7 +57,7 @@ def test_thick_cylinder_follows_hill_and_keeps_a_residual_stress(plane):
 
 @pytest.mark.parallel
 def test_past_the_limit_load_it_raises_with_the_last_equilibrium():
-    model = reference.thick_cylinder(material=STEEL, pressure=200.0).model()
+    model = reference.thick_cylinder(3.0, material=STEEL, pressure=200.0).model()
     with pytest.raises(sfem.ConvergenceError, match="limit load") as caught:
         model.solve()
     pressure = 200.0 * caught.value.load_factor
@@ -68,7 +68,10 @@ def test_past_the_limit_load_it_raises_with_the_last_equilibrium():
 def test_prandtl_footing_where_plain_triangles_lock():
     problem = reference.footing()
     model = problem.model()
-    assert problem.probe(model.solve()) == pytest.approx(2 + np.pi, rel=0.02)
+    solution = model.solve()
+    assert problem.probe(solution) == pytest.approx(2 + np.pi, rel=0.02)
+    highest = solution.at(solution.gather().points).von_mises.max()
+    assert highest == pytest.approx(problem.material.yield_stress)
     assert problem.probe(model.solve("fem")) > 1.05 * (2 + np.pi)
 
 
