@@ -27,6 +27,9 @@ dependencies:
   - threadpoolctl
   - similaritymeasures
   - gfortran
+  - pip
+  - setuptools
   - pytest
+  - pytest-xdist
   - ruff
   - mypy
