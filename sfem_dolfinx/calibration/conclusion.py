@@ -1,6 +1,7 @@
 """From a finished search to its checked result, with error bars."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.special import ndtri, stdtrit
 from ..materials.parameters import Materials, replaced
 from .misfit import FrameMisfit, warnings
 from .refusals import refuse_undetermined, refuse_unyielded
-from .regression import Regression
+from .regression import Prediction, Regression
 from .result import Identification
 from .search import Search, size
 
@@ -23,7 +24,7 @@ def conclude(
     guess: Materials,
     count: int,
     outside: Sequence[int],
-    doubt: np.ndarray | None = None,
+    error: Prediction | None = None,
     **extras: Any,
 ) -> Identification:
     """Refuse what the data do not determine, and report the rest.
@@ -34,7 +35,7 @@ def conclude(
         guess: The materials that it started from.
         count: How many of its parameters, from the first, are theirs.
         outside: How many points of each frame were dropped.
-        doubt: (q,), a step by which the model's own numerical error may have moved the answer.
+        error: The standard numerical error of the prediction, if it is known.
         extras: Further fields of the result.
     """
     regression = search.regression
@@ -43,12 +44,20 @@ def conclude(
         for c, dropped in zip(regression.comparisons, outside, strict=True)
     )
     structured = any(frame.likeness for frame in frames)
-    refuse_unyielded(search, structured)
+    doubt, blur = np.zeros(len(search.base)), 0.1 * regression.squares * structured
+    if error is not None:
+        (up, more), (down, less) = (
+            regression.best(search.prediction.shifted(error, s)) for s in (1, -1)
+        )
+        doubt = (up - down) / 2
+        blur += 2 * (more + less - 2 * regression.best(search.prediction)[1])
+    refuse_unyielded(search, blur)
     refuse_undetermined(search, converged)
 
     covariance = _covariance(regression, structured)
-    if doubt is not None:
-        covariance = covariance + np.outer(doubt, doubt)
+    limited = (doubt**2 > covariance.diagonal())[:count]
+    coarse = [parameter.name for parameter in compress(search.base, limited)]
+    covariance = covariance + np.outer(doubt, doubt)
     sizes = np.array([size(parameter) for parameter in search.base[:count]])
     values = {parameter.name: parameter.value for parameter in search.parameters[:count]}
     path = [*search.path, search.parameters]
@@ -68,6 +77,8 @@ def conclude(
         notes.append(
             "The error bars leave out errors of the model: check its shape, loads and law."
         )
+    if coarse:
+        notes.append(f"A finer mesh would narrow the error bar of {', '.join(coarse)}.")
     return Identification(
         values,
         covariance[:count, :count] * np.outer(sizes, sizes),

@@ -31,8 +31,11 @@ def refuse_scale(parameters: Sequence[Parameter], materials: Materials) -> None:
     )
 
 
-def refuse_unyielded(search: Search, structured: bool) -> None:
-    """A yield stress needs plastic displacement that stands out from noise and discretisation."""
+def refuse_unyielded(search: Search, blur: float) -> None:
+    """A yield stress needs plastic displacement that stands out from noise and from `blur`.
+
+    That is the part of the sum of squares that errors of the mesh or the model may account for.
+    """
     regression, parameters = search.regression, search.base
     for index, parameter in enumerate(parameters):
         if parameter.key != "yield_stress":
@@ -42,7 +45,7 @@ def refuse_unyielded(search: Search, structured: bool) -> None:
         strong = replace(parameter, value=1e6 * parameter.value)
         elastic = search.predict([*parameters[:index], strong, *parameters[index + 1 :]])
         loss = regression.best(elastic)[1] - regression.best(search.prediction)[1]
-        if loss < 25 + 0.1 * regression.squares * structured + (1e-4 * regression.size) ** 2:
+        if loss < 25 + blur + (1e-4 * regression.size) ** 2:
             raise ValueError(
                 f"The data cannot determine {_listed(plastic)}: they show no yielding, as an"
                 " elastic material fits them as well. Add frames at higher loads, or fit `Elastic`."

@@ -31,6 +31,14 @@ class Prediction:
     displacement: list[np.ndarray]
     force: np.ndarray
 
+    def as_derivative(self) -> "Prediction":
+        """For a model whose one parameter is the multiple of these displacements, now zero."""
+        shapes = [np.stack([0 * u[0], u[0]]) for u in self.displacement]
+        return Prediction(shapes, np.zeros((2, self.force.shape[1])))
+
+    def scaled(self, times: float) -> "Prediction":
+        return Prediction([times * u for u in self.displacement], times * self.force)
+
     def shifted(self, other: "Prediction", times: float = 1.0) -> "Prediction":
         """With a multiple of another's values added to the values."""
         mine, theirs = ([*p.displacement, p.force] for p in (self, other))

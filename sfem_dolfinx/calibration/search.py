@@ -12,7 +12,7 @@ from .regression import Prediction, Regression
 type Predict = Callable[[Sequence[Parameter]], Prediction]
 
 _LARGEST_FACTOR = 4.0
-_ITERATIONS = 60
+_ITERATIONS = 40
 
 
 def size(parameter: Parameter) -> float:
@@ -76,6 +76,8 @@ class Search:
         for iteration in range(_ITERATIONS):
             # Far from the answer the weights need not settle.
             self.step = regression.fit(self.prediction, 3 if rough else 50)
+            if rough and not iteration:
+                self._refuse_opposite()
             largest = np.abs(self.step).max()
             self._report(1 - 1 / (1 + iteration / 4), f"change {largest:.1e}")
             if largest < tolerance or self.step @ regression.gradient < 0.01:
@@ -110,6 +112,17 @@ class Search:
                 damping = 2 * damping or 0.1 * step @ regression.gradient / (step @ step)
                 step = regression.step(damping)
         return False
+
+    def _refuse_opposite(self) -> None:
+        """No material turns the displacement round, so a search would only run off."""
+        regression = self.regression
+        (multiple,), _ = regression.best(self.prediction.as_derivative())
+        if multiple < 0:
+            raise ValueError(
+                "The measured displacements run against the model's. Check the directions of the"
+                " axes, and that each force is positive where it acts along the model's load."
+            )
+        regression.cost(self.prediction)
 
     def _moved(self, step: np.ndarray) -> list[Parameter]:
         return [moved(*pair) for pair in zip(self.base, step, strict=True)]

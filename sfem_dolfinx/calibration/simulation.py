@@ -75,7 +75,7 @@ class Simulation:
             (small,) = respond(self.stage, [NUDGE], [1])
         for index in self._free:
             shape = self._samplings[index].linear(small.displacement) / NUDGE
-            prediction = Prediction([np.vstack([0 * shape, shape])], np.zeros((2, 0)))
+            prediction = Prediction([shape], np.zeros((1, 0))).as_derivative()
             (self._factors[index],) = Regression([self.frames[index]], rigid).fit(prediction, 5)
         unit = np.abs(self._factors).max()
         return [
