@@ -14,7 +14,7 @@ dependencies:
   - pytorch-cpu
   - numpy
   - scipy
-  - numba
+  - numba=0.68 # sfem_dolfinx/kernel.py reaches into its cache
   - array-api-compat
   - lazy_loader
   - pyvista

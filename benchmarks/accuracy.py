@@ -82,7 +82,7 @@ def solve_ours(problem):
 
 def iterates(problem):
     """Whether an iterative solver has a chance against a factorisation."""
-    return problem.plane is None and problem.material.nu < 0.45
+    return problem.material.nu < 0.45
 
 
 def solve_stock(degree, solver, problem):
@@ -107,6 +107,10 @@ def main():
                 ladder, partial(solve_stock, degree, None), truth, tolerance, degree
             )
             solvers = [s for s in stock.SOLVERS if s in ("cholmod", "mumps") or iterates(problem)]
+            if (
+                problem.plane and "icc" in solvers
+            ):  # Far behind in 2D, where it may also break down.
+                solvers.remove("icc")
             best = min(seconds(partial(solve_stock, degree, s, problem)) for s in solvers)
             V = problem.model(stock.Model, degree=degree).V
             size, sign = V.dofmap.index_map.size_global * V.dofmap.bs, "" if reached else "> "

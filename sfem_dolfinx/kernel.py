@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.runtime import rtsys
 
 # For helpers. Numba's cache watches one file, so a kernel's helpers stay in the kernel's file.
 helper = numba.njit(fastmath=True, error_model="numpy")
@@ -29,5 +30,10 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
                 fcntl.flock(lock, fcntl.LOCK_EX)
             return compile_or_load(signature)
 
-    dispatcher.compile = locked
+    def load(signature: Any, context: Any) -> Any:
+        # Numba's own first sets up its whole compiler, which is most of a short script's time.
+        rtsys.initialize(context)
+        return dispatcher._cache._load_overload(signature, context)
+
+    dispatcher.compile, dispatcher._cache.load_overload = locked, load
     return dispatcher

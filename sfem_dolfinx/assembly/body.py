@@ -80,6 +80,7 @@ class Body:
         rows = slice(0, 0)
         for term, (domains, span) in enumerate(zip(operator.terms, operator.slices, strict=True)):
             for region, material in enumerate(materials):
+                material = material.volumetric if domains.term.part == "volume" else material
                 members: slice | np.ndarray = span
                 if len(materials) > 1:
                     members = span.start + np.flatnonzero(domains.regions == region)

@@ -1,7 +1,5 @@
 """Where the stiffness matrix has entries."""
 
-import os
-
 import numpy as np
 
 from ..kernel import kernel
@@ -10,7 +8,7 @@ from ..mesh.local import LocalMesh
 from ..parallel import together
 from ..smoothing.domains import Gradient
 
-_BYTES_PER_ENTRY = 12
+_MOST_ENTRIES = 2**31 - 1  # PETSc's indices have 32 bits.
 
 
 class Sparsity:
@@ -30,7 +28,8 @@ class Sparsity:
             self.entry_offsets, self.entries, gradient.offsets, gradient.nodes, len(mesh.points)
         )
         with together(mesh.comm):
-            _refuse_too_large(int(self.offsets[-1]) * mesh.dim**2)
+            if self.offsets[-1] * mesh.dim**2 > _MOST_ENTRIES:
+                raise MemoryError("The matrix has over 2³¹ entries on one rank. Use more ranks.")
 
     def csr(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """New arrays for PETSc's two parts of the rows: own columns, and ghost columns."""
@@ -46,16 +45,6 @@ class Sparsity:
             rows = _expand(starts, ends, self.columns, numbers, columns, axes)
             parts.append((rows, columns, np.zeros(size)))
         return parts
-
-
-def _refuse_too_large(entries: int) -> None:
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    limit = min(2**31 - 1, memory // (2 * _BYTES_PER_ENTRY))  # The solver needs as much again.
-    if entries > limit:
-        raise MemoryError(
-            f"The matrix would have {entries:,} entries on one rank, and this machine takes"
-            f" {limit:,}. Use a coarser mesh, or more ranks and machines."
-        )
 
 
 @kernel

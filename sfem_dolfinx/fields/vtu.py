@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ _TABLES: dict[str, Any] = {
 
 
 def write_grid(grid: Any, path: PathLike) -> None:
-    """Write a PyVista grid whole or not at all. Compressed blocks carry checksums."""
+    """Write a PyVista grid whole or not at all, ending in a comment with its checksum."""
     from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridWriter
 
     with replacing(path) as partial:
@@ -40,6 +41,9 @@ def write_grid(grid: Any, path: PathLike) -> None:
         # PyVista's `save` does not report a full disk.
         if not writer.Write() or writer.GetErrorCode():
             raise OSError(f"Could not write {path}: is the folder writable, and is there space?")
+        checksum = zlib.crc32(partial.read_bytes())
+        with partial.open("ab") as file:
+            file.write(b"<!-- crc32 %08x -->\n" % checksum)
 
 
 def write_fields(fields: Fields, path: PathLike) -> None:
@@ -78,6 +82,10 @@ def read_fields(path: PathLike) -> Fields:
     import pyvista
 
     file = existing(path)
+    # VTK ends the process on some damage. A file that another program saved again has no checksum.
+    content, sealed, checksum = file.read_bytes().rpartition(b"<!-- crc32 ")
+    if sealed and not checksum.startswith(b"%08x" % zlib.crc32(content)):
+        raise ValueError(f"{path} is damaged: its checksum is wrong.")
     with pyvista.VtkErrorCatcher(send_to_logging=False) as catcher, pyvista.vtk_verbosity("off"):
         reader = pyvista.XMLUnstructuredGridReader(file).reader
         reader.Update()

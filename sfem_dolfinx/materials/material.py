@@ -62,6 +62,11 @@ class Material(ABC):
         return {}
 
     @property
+    def volumetric(self) -> Material:
+        """Of a `separable` law, the cheapest one that gives the same pressure."""
+        return self
+
+    @property
     def strength(self) -> float:
         """The von Mises stress that no state exceeds. Stress recovery keeps to it."""
         return np.inf

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import mandel
+from .elastic import Elastic
 from .isotropic import Isotropic
 from .material import State, Step, checked
 
@@ -54,6 +55,10 @@ class VonMises(Isotropic):
     @property
     def parameters(self) -> dict[str, Any]:
         return super().parameters | {"yield_stress": self.yield_stress, "hardening": self.hardening}
+
+    @property
+    def volumetric(self) -> Elastic:
+        return Elastic(lmbda=self.lmbda, mu=self.mu)
 
     @property
     def strength(self) -> float:

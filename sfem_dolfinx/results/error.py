@@ -98,7 +98,7 @@ def _by_recovery(stage: Stage, step: LoadStep, results: NodalResults) -> tuple[S
         smoother[block.domains] = block.project(smoother[block.domains])
 
     # At the nodes: what it would take to bring the recovered stress into equilibrium.
-    solver = LinearSolver(body, {"ksp_rtol": 1e-3} | dict(stage.options or {}))
+    solver = LinearSolver(body, stage.options)
     solver.assemble(body.tangents_at(None if body.linear else step.state), step.loading.fixed)
     at_nodes = mesh.node_ghosts.fill(solver.solve(step.loading.force - body.force(smoother)))
 

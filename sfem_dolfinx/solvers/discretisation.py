@@ -16,6 +16,7 @@ from ..mesh.local import LocalMesh, corner_nodes, reference_cell
 from ..mesh.where import Where, find_cells, label
 from ..parallel import abort_on_uncaught_exception, share_cores
 from ..smoothing.operator import Operator, halo_layers
+from .memory import refuse_too_large
 
 type Materials = Material | Mapping[Where, Material]
 
@@ -45,6 +46,7 @@ class Discretisation:
         share_cores()
         mesh = grouped.mesh
         dim = reference_cell(mesh).dim
+        refuse_too_large(mesh)
         self.grouped = grouped
         self.groups, materials = split_materials(material)
         self.V = V or dolfinx.fem.functionspace(mesh, ("Lagrange", 1, (dim,)))

@@ -16,38 +16,35 @@ from .rigid import centred, rigid_modes
 type Options = Mapping[str, Any]
 
 _TOLERANCES = {"ksp_rtol": 1e-9, "ksp_max_it": 5000}
-# Unknowns, by dimension and by whether the volume is stiff.
-_MOST_FACTORISED = {
-    (2, False): 500_000,
-    (2, True): 5_000_000,
-    (3, False): 5_000,
-    (3, True): 150_000,
-}
-_MOST_WITHOUT_MULTIGRID = 50_000
+# Numbers of unknowns, by dimension.
+_FEWEST_ITERATED, _MOST_FACTORISED = {2: 30_000, 3: 5_000}, {2: 3_000_000, 3: 150_000}
+_FEWEST_FOR_MULTIGRID = 50_000
 _ZERO_PIVOT_CODES = (71, 81)
 _ADVICE = "Check petsc_options, and that no part of the body hinges on a single node or edge."
 
 
 def default_solvers(body: Body) -> list[dict[str, Any]]:
-    """The options of the fastest solver, and of a surer one if it may fail: see docs/methods.md."""
+    """The fastest solver's options, then a surer one's to fall back on: see docs/methods.md."""
     mesh, serial = body.mesh, body.mesh.comm.size == 1
-    # Iterations slow down as volume change gets stiff against shear, and so in plastic flow.
-    stiff_volume = highest_poisson_ratio(body.materials) > 0.47 and body.operator.plane != "stress"
-    if mesh.unknowns <= _MOST_FACTORISED[mesh.dim, stiff_volume]:
-        package = "cholmod" if body.symmetric else "umfpack"
-        return [
-            {
-                "ksp_type": "preonly",
-                "pc_type": "cholesky" if body.symmetric else "lu",
-                "pc_factor_mat_solver_type": package if serial else "mumps",
-                "mat_cholmod_print": 0,
-            }
-        ]
+    package = "cholmod" if body.symmetric else "umfpack"
+    direct = {
+        "ksp_type": "preonly",
+        "pc_type": "cholesky" if body.symmetric else "lu",
+        "pc_factor_mat_solver_type": package if serial else "mumps",
+        "mat_cholmod_print": 0,
+    }
     multigrid = {"ksp_type": "cg" if body.symmetric else "gmres", "pc_type": "gamg"}
-    if body.symmetric and mesh.unknowns <= _MOST_WITHOUT_MULTIGRID:
+    if mesh.unknowns > _MOST_FACTORISED[mesh.dim]:
+        return [multigrid]
+    # Iterations slow down as volume change gets stiff against shear, and in plastic flow.
+    stiff = highest_poisson_ratio(body.materials) > 0.47 and body.operator.plane != "stress"
+    if stiff or not (body.linear and body.symmetric) or mesh.unknowns <= _FEWEST_ITERATED[mesh.dim]:
+        return [direct]
+    solvers = [multigrid | {"ksp_max_it": 300}, direct]
+    if mesh.dim == 3 and mesh.unknowns <= _FEWEST_FOR_MULTIGRID:
         incomplete = {"pc_type": "icc"} if serial else {"pc_type": "bjacobi", "sub_pc_type": "icc"}
-        return [{"ksp_type": "cg", "ksp_max_it": 300, **incomplete}, multigrid]
-    return [multigrid]
+        solvers[0] = {"ksp_type": "cg", "ksp_max_it": 300, **incomplete}
+    return solvers
 
 
 class LinearSolver:
@@ -56,7 +53,7 @@ class LinearSolver:
     def __init__(self, body: Body, options: Options | None = None, prefix: str = "sfem_"):
         given = {name.lstrip("-"): value for name, value in (options or {}).items()}
         self._solvers = default_solvers(body)
-        if given:
+        if given:  # The user's choice is never replaced, so it is added to the surest solver.
             self._solvers = [given if "pc_type" in given else self._solvers[-1] | given]
         self.body, self.prefix = body, prefix
         self.A = create_matrix(body.operator)

@@ -8,7 +8,7 @@ import pytest
 import sfem_dolfinx as sfem
 from benchmarks import reference, stock
 from benchmarks.exact import hooke
-from benchmarks.reference import at, relative_errors
+from benchmarks.reference import relative_errors
 from tests.solver.meshing import CASES, DIM, distorted, plane_of, samples, surface
 
 

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# What `./run test` does. Arguments go to pytest, and then nothing else is run.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export OMP_NUM_THREADS=1
+
+if [ $# -gt 0 ]; then
+    exec pytest "$@"
+fi
+
+ruff check
+ruff format --check
+mypy
+pytest --quiet --numprocesses 2 --dist worksteal
+for ranks in 2 3; do
+    # A test that fails on one rank would leave the others waiting.
+    mpirun -n $ranks python -m mpi4py -m pytest --quiet --exitfirst -p no:cacheprovider -m parallel
+done
