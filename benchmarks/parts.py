@@ -1,0 +1,174 @@
+"""The parts on which networks are scored, with their S-FEM data and their true solutions."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+import sfem_dolfinx as sfem
+
+from . import ROOT, exact, reference, stock
+from .reference import Problem, at
+
+CACHE = ROOT / "build" / "parts"
+STEEL = sfem.Elastic(E=210e3, nu=0.3)
+
+
+def shape(name, size):
+    return sfem.read_mesh(ROOT / "benchmarks" / "shapes" / f"{name}.geo", size_factor=size)
+
+
+def slender_beam(size=1.0):
+    """Timoshenko's cantilever, twenty times as long as deep, in pascals and metres."""
+    material, length, depth, force = sfem.Elastic(E=70e9, nu=0.33), 2.0, 0.1, 1e4
+    nu, inertia, c = material.nu, depth**3 / 12, depth**2 / 4
+
+    def displacement(points):
+        x, y = points[:2]
+        ux = y * ((6 * length - 3 * x) * x + (2 + nu) * (y**2 - c))
+        uy = -(3 * nu * y**2 * (length - x) + (4 + 5 * nu) * c * x + (3 * length - x) * x**2)
+        return force / (6 * material.E * inertia) * np.array([ux, uy])
+
+    def load(model):
+        model.fix(at(0, 0), x=lambda x: displacement(x)[0], y=lambda x: displacement(x)[1])
+        model.traction(at(0, length), lambda x: (0 * x[0], force * (x[1] ** 2 - c) / (2 * inertia)))
+
+    mesh = reference.box((0, -depth / 2), (length, depth / 2), (80, 4), "triangle", size)
+    return Problem(mesh, material, "stress", load, exact.hooke(material, "stress", displacement))
+
+
+def rubber_tube(size=1.0):
+    """A thick cylinder in plane strain with ν = 0.4999."""
+    return reference.thick_cylinder(size, material=sfem.Elastic(E=5.0, nu=0.4999), pressure=0.1)
+
+
+def inclusion(size=1.0):
+    """A plate in plane stress with a round inclusion five times as stiff (Muskhelishvili)."""
+    soft, stiff, tension = sfem.Elastic(E=3e3, nu=0.35), sfem.Elastic(E=15e3, nu=0.2), 10.0
+    (k, k0), mu, mu0 = ((3 - m.nu) / (1 + m.nu) for m in (soft, stiff)), soft.mu, stiff.mu
+    gamma = (mu * (k0 - 1) - mu0 * (k - 1)) / (2 * mu0 + mu * (k0 - 1))
+    delta = (mu0 - mu) / (mu + k * mu0)
+
+    def outside(x):
+        r2 = x[0] ** 2 + x[1] ** 2
+        cos2, sin2 = (x[0] ** 2 - x[1] ** 2) / r2, 2 * x[0] * x[1] / r2
+        radial = k - 1 + 2 * gamma / r2 + 2 * (1 - delta * (k + 1) / r2 + delta / r2**2) * cos2
+        around = -2 * (1 - delta * (k - 1) / r2 - delta / r2**2) * sin2
+        turned = [radial * x[0] - around * x[1], radial * x[1] + around * x[0]]
+        return tension / (8 * mu) * np.array(turned)
+
+    # The strain in the inclusion is uniform.
+    stretch = outside(np.eye(2)).diagonal()[:, None]
+    fields = exact.hooke(soft, "stress", outside), exact.hooke(stiff, "stress", stretch.__mul__)
+
+    def solution(points):
+        inside = np.linalg.norm(points, axis=1) < 1
+        values, inner = fields[0](points), fields[1](points[inside])
+        for name in ("displacement", "stress", "strain"):
+            getattr(values, name)[inside] = getattr(inner, name)
+        return values
+
+    def load(model):
+        model.fix(at(0, 0), x=0.0)
+        model.fix(at(1, 0), y=0.0)
+        model.traction(at(0, 3), lambda x: fields[0](x[:2].T).stress[:, :2, 0].T)
+        model.traction(at(1, 3), lambda x: fields[0](x[:2].T).stress[:, :2, 1].T)
+
+    materials = {"matrix": soft, "inclusion": stiff}
+    return Problem(shape("inclusion", size), materials, "stress", load, solution)
+
+
+def hollow_sphere(size=1.0, plane=None):
+    """Lamé's sphere under internal pressure, as an octant or in axisymmetry."""
+    mean = 100.0 / 7
+
+    def displacement(x):
+        cubed = (x**2).sum(axis=0) ** 1.5
+        return x * mean * (1 / (3 * STEEL.bulk) + 200**3 / (4 * STEEL.mu * cubed))
+
+    def load(model):
+        for axis, name in enumerate("xy" if plane else "xyz"):
+            model.fix(at(axis, 0), **{name: 0.0})
+        model.pressure("inner", 100.0)
+
+    mesh = reference.geo("thick_cylinder", size) if plane else shape("hollow_sphere", size)
+    return Problem(mesh, STEEL, plane, load, exact.hooke(STEEL, plane, displacement))
+
+
+def notched_strip(size=1.0):
+    """A strip in tension with two sharp notches."""
+
+    def load(model):
+        model.fix(at(0, 0), x=0.0)
+        model.fix(at(1, 0), y=0.0)
+        model.traction(at(1, 20), (0.0, 100.0))
+
+    return Problem(shape("notched_strip", size), STEEL, "strain", load)
+
+
+SMOOTH = {
+    "square": lambda size=1.0: reference.square(round(16 / size), cell="quadrilateral"),
+    "plate_with_hole": reference.plate_with_hole,
+    "slender_beam": slender_beam,
+    "rubber_tube": rubber_tube,
+    "inclusion": inclusion,
+    "sphere_axisymmetric": lambda size=1.0: hollow_sphere(size, "axisymmetric"),
+    "sphere_3d": hollow_sphere,
+}
+CORNERS = {
+    "l_bracket": reference.l_bracket,
+    "notched_strip": notched_strip,
+    "cook": reference.cook,
+    "clamped_beam_3d": reference.beam,
+}
+PARTS = SMOOTH | CORNERS
+
+
+@dataclass(frozen=True)
+class Part:
+    """S-FEM data, and the truth at random points that no network trains on."""
+
+    fields: sfem.Fields
+    points: np.ndarray
+    weights: np.ndarray
+    truth: sfem.PointValues
+
+    @classmethod
+    def solve(cls, problem, truth=None):
+        """`truth` is a function of points, by default the problem's closed form."""
+        fields = problem.model().solve().fields()
+        points, weights = scatter(fields)
+        return cls(fields, points, weights, (truth or problem.exact)(points))
+
+    def errors(self, result):
+        """The relative L2 errors of displacement and stress."""
+        return reference.relative_errors(result, lambda _: self.truth, self.points, self.weights)
+
+
+def load(name):
+    """A part by name, kept in build/parts. Without a closed form, fine P2 is the truth."""
+    data, truth = CACHE / f"{name}.vtu", CACHE / f"{name}.npz"
+    if not truth.exists():
+        problem = PARTS[name]()
+        if problem.exact is None:
+            fine = PARTS[name](1 / 6 if problem.plane else 1 / 3)
+            problem = replace(problem, exact=fine.model(stock.Model).solve().at)
+        part = Part.solve(problem)
+        part.fields.save(data)
+        np.savez(truth, part.points, part.weights, part.truth.displacement, part.truth.stress)
+    points, weights, displacement, stress = np.load(truth).values()
+    values = sfem.PointValues(displacement, stress, np.nan * stress, {})
+    return Part(sfem.read_fields(data), points, weights, values)
+
+
+def scatter(fields, count=20_000):
+    """Random points, equally many in each cell, and the volumes that they stand for."""
+    geometry, random = fields.geometry, np.random.default_rng(0)
+    cells = np.arange(len(geometry.cells)).repeat(-(-count // len(geometry.cells)))
+    dim = geometry.cell.dim
+    if geometry.cell.simplex:
+        inside = random.dirichlet(np.ones(dim + 1), len(cells))[:, 1:]
+    else:
+        inside = random.random((len(cells), dim))
+    points, jacobians = geometry.map(cells, inside)
+    radius = points[:, 0] if fields.plane == "axisymmetric" else 1.0
+    return points, np.abs(np.linalg.det(jacobians)) * radius

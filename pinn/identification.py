@@ -1,0 +1,175 @@
+"""`identify`: material constants from displacement and stress fields."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+
+from sfem_dolfinx.calibration.result import Identification
+from sfem_dolfinx.errors import ConvergenceError
+from sfem_dolfinx.fields.fields import Fields
+from sfem_dolfinx.materials.material import Material
+from sfem_dolfinx.materials.parameters import Materials, Parameter, by_group, replaced, select
+
+from .arguments import Start, check_device, check_fields, check_materials, network_of
+from .loss.blur import with_blur
+from .loss.data import nodal_data
+from .loss.equations import INTERIOR, equations
+from .loss.problem import Problem
+from .loss.terms import Term
+from .networks.network import Network
+from .training.estimate import conclude
+from .training.initial import random_network, warm_network
+from .training.inverse import Inverse, fit_data, fit_unknowns
+from .training.objective import Trainee
+from .training.once import once
+from .training.paper import PaperRecipe
+from .training.rounds import DEPTH, STAGES, Training
+from .training.survey import Survey
+
+
+def identify(
+    fields: Fields,
+    guess: Materials,
+    unknown: str | Iterable[str] = ("lmbda", "mu"),
+    *,
+    recipe: str | PaperRecipe | None = None,
+    start: Start = None,
+    seed: int = 0,
+    device: str | torch.device = "cpu",
+) -> Identification:
+    """Find the constants with which the equations reproduce the fields. Collective.
+
+    Args:
+        fields: The body, its loads and the nodal results. The material stored there is ignored.
+        guess: A material, or `{group: material}`: the first guess, and all known constants.
+        unknown: The constants to find, as "group.name" where there are several materials.
+        recipe: "paper" for the paper's network, Adam and equal weights, or a `PaperRecipe`.
+        start: An earlier surrogate or identification, whose network training resumes from.
+        seed: Of the weights and the collocation points.
+        device: Where PyTorch trains.
+
+    Raises:
+        ValueError: The data do not determine one of the constants.
+        ConvergenceError: Training diverged, or no constants reconcile the data with the equations.
+    """
+    check_fields(fields)
+    materials = _in_order(guess, fields)
+    check_materials(materials.values())
+    check_device(device)
+    guess = materials.get("", materials)
+    unknowns, earlier = select(guess, unknown), network_of(start)
+    paper = PaperRecipe.named(recipe, [*materials.values()], inverse=True)
+    if fields.concentrated.force.any():
+        raise ValueError(
+            "A force on a point or a curve has no place in a network's equations. Spread it over"
+            " a surface, or use sfem.calibrate."
+        )
+
+    def job() -> Identification:
+        problem = Problem([fields], seed=seed, device=device, plain=bool(paper))
+        return _identify(problem, guess, unknowns, paper, earlier)
+
+    return once(job)
+
+
+def _in_order(guess: Materials, fields: Fields) -> dict[str, Material]:
+    if not isinstance(guess, Material | dict):
+        raise TypeError(f"The guess must be a material or {{group: material}}, not {guess!r}.")
+    given = {str(group): material for group, material in by_group(guess).items()}
+    if given.keys() != set(fields.region_names):
+        groups = ", ".join(map(repr, fields.region_names))
+        wanted = f"{{group: material}} for {groups}" if any(fields.region_names) else "one material"
+        raise ValueError(f"For these fields the guess must be {wanted}.")
+    return {name: given[name] for name in fields.region_names}
+
+
+def _identify(
+    problem: Problem,
+    guess: Materials,
+    unknowns: tuple[Parameter, ...],
+    paper: PaperRecipe | None,
+    earlier: Network | None,
+) -> Identification:
+    shape = (paper.width, paper.depth) if paper else (STAGES[0][0], DEPTH)
+    network = warm_network(problem, earlier) if earlier else random_network(problem, *shape)
+    trainee = Trainee(network, unknowns)
+    physics = equations(problem, [*by_group(guess).values()])
+    data, history = nodal_data(problem, robust=not paper), [trainee.values]
+    law = [term.pooled(problem.generator, 600) for term in physics if term.name == INTERIOR]
+
+    def note() -> None:
+        history.append(trainee.values)
+
+    if paper:
+        _, ending = paper.train(problem, trainee, physics + data, note)
+        covariance = np.full((len(unknowns), len(unknowns)), np.nan)
+    else:
+        training = Training(trainee, problem.generator)
+        # An earlier network that is near the data would lose more than it gained.
+        if max(Survey(trainee, data).misfit.values()) > 0.1:
+            fit_data(training, data)
+        training.after_step = note
+        fit_unknowns(training, law)
+        errors = {term.name: getattr(problem.fields.error, term.name) for term in data}
+        policy = Inverse(errors)
+        training.run(physics + data, policy, "Identifying")
+        weights, ending = policy.weights(Survey(trainee, physics + data)), training.ending
+        data = [with_blur(problem, network, term) for term in data]
+        estimate = conclude(trainee, physics + data, weights, problem.generator)
+        note()
+        # The data's systematic error, at its most harmful, counts as two standard deviations.
+        covariance = estimate.noise + sum(
+            (errors[n] / 2) ** 2 * b for n, b in estimate.bias.items()
+        )
+
+    survey = Survey(trainee, physics + data)
+    notes = ["Training was interrupted."] * (ending == "interrupt")
+    if not paper and not notes:
+        notes += _checked(problem.fields, trainee, survey, law, covariance)
+    return Identification(
+        trainee.values,
+        trainee.covariance(covariance),
+        replaced(guess, trainee.values),
+        {name: np.array([values[name] for values in history]) for name in trainee.values},
+        survey.misfit,
+        tuple(notes),
+        network.requires_grad_(False),
+    )
+
+
+def _checked(
+    fields: Fields, trainee: Trainee, survey: Survey, law: Sequence[Term], covariance: np.ndarray
+) -> list[str]:
+    """Refuse an answer that means nothing, and return warnings about a doubtful one."""
+    worst = max(survey.misfit.values())
+    if survey.physics > 0.2 or worst > 0.5:
+        raise ConvergenceError(
+            f"No constants were found that fit the data: the misfit is {worst:.0%}"
+            f" and the equations' residual {survey.physics:.0%}. Check the law and the loads."
+        )
+    floor = max(
+        survey.misfit["displacement"] / math.sqrt(len(fields.points)), fields.error.displacement
+    )
+    start, residuals = trainee.vector, trainee.residuals(law)
+    for number, unknown in enumerate(trainee.unknowns):
+        if unknown.key == "yield_stress":
+            trainee.free.data[number] += 5.0  # Far above every stress.
+            plastic = (trainee.residuals(law) - residuals).norm().item()
+            trainee.assign(start)
+            if plastic < 2 * max(floor, survey.physics):
+                raise ValueError(f"No point has yielded, so {unknown.name} cannot be identified.")
+    if vague := [
+        u.name for u, v in zip(trainee.unknowns, covariance.diagonal(), strict=True) if v > 0.25
+    ]:
+        raise ValueError(
+            f"These data cannot identify {' and '.join(vague)}: the fields hardly depend on"
+            f" {'it' if len(vague) == 1 else 'them, or only on a combination'}."
+        )
+    return [
+        f"The misfit in {name} is {misfit / error:.0f} times the data's estimated error. Unless the"
+        " data are that noisy, the law or a known constant is wrong, which the bars leave out."
+        for name, misfit in survey.misfit.items()
+        if misfit > 5 * (error := max(getattr(fields.error, name), survey.physics))
+    ]

@@ -1,0 +1,1 @@
+"""From `Fields` to the residuals that training makes small."""

@@ -1,0 +1,1 @@
+"""From a point to displacement and stress, with their derivatives."""
