@@ -26,7 +26,7 @@ class Paths(NamedTuple):
 def drive(
     law: Sand, stress: ArrayLike, void_ratio: ArrayLike, loads: ArrayLike, held: ArrayLike = False
 ) -> Paths:
-    """Run n element tests. The control holds within increments too, so their size costs no accuracy.
+    """Run n element tests. The control holds within increments, so their size is free.
 
     Args:
         law: The sand.

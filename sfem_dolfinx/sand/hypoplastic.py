@@ -1,7 +1,7 @@
 """Von Wolffersdorff's hypoplasticity."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -68,6 +68,11 @@ class Hypoplastic(Sand):
     def in_unit(self, unit: str) -> Self:
         ratio = kilopascals(self.unit) / kilopascals(unit)
         return self.replace(hs=self.hs * ratio, floor=self.floor * ratio, unit=unit)
+
+    def state_at(self, level: Any, looseness: Any) -> tuple[Any, Any]:
+        """The pressure and void ratio at which ln(3p/hs) and (e − ed)/(ec − ed) are these."""
+        unloaded = self.ed0 + looseness * (self.ec0 - self.ed0)
+        return self.hs / 3 * np.exp(level), unloaded * np.exp(-np.exp(self.n * level))
 
     @property
     def packed(self) -> kernels.Law:

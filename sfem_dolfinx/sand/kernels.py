@@ -58,6 +58,13 @@ def activation(x: Any) -> Any:
 
 
 @inlined
+def correct(factors: Any, by: Any) -> tuple:
+    """G, A, bv and bs after four corrections. No correction can make the stiffness negative."""
+    G, A, bv, bs = factors
+    return G * np.e ** by[0], A * np.e ** by[1], bv + by[2], bs * (1 + by[3])
+
+
+@inlined
 def _hypoplastic(law: Law, p: float, e: float, work: np.ndarray) -> tuple:
     """The four factors, the network's three inputs and its Lode weight, at the T̂ in `work`."""
     x, y, z = work[_HAT, 0] - 1 / 3, work[_HAT, 1] - 1 / 3, work[_HAT, 2] - 1 / 3
@@ -96,7 +103,7 @@ def _trust(law: Law, inputs: tuple) -> float:
 
 
 @inlined
-def _corrected(law: Law, factors: tuple, inputs: tuple, lode: float, work: np.ndarray) -> tuple:
+def _learned(law: Law, factors: tuple, inputs: tuple, lode: float, work: np.ndarray) -> tuple:
     """The factors as the network has them. It is linear in `lode`, between the triaxial states."""
     trust = _trust(law, inputs) if len(law.sizes) else 0.0
     if trust == 0:
@@ -116,13 +123,9 @@ def _corrected(law: Law, factors: tuple, inputs: tuple, lode: float, work: np.nd
             work[row + 1, j] = total
             first += width + numba.uint64(1)
         row += 1
-    G, A, bv, bs = factors
-    return (
-        G * np.exp(trust * (work[row, 0] + lode * work[row, 4])),
-        A * np.exp(trust * (work[row, 1] + lode * work[row, 5])),
-        bv + trust * (work[row, 2] + lode * work[row, 6]),
-        bs * (1 + trust * (work[row, 3] + lode * work[row, 7])),
-    )
+    for i in range(4):
+        work[row, i] = trust * (work[row, i] + lode * work[row, 4 + i])
+    return correct(factors, (work[row, 0], work[row, 1], work[row, 2], work[row, 3]))
 
 
 @inlined
@@ -156,7 +159,7 @@ def _rate(
     if e <= 0:
         return -1.0
     factors, inputs, lode = _hypoplastic(law, p, e, work)
-    G, A, bv, bs = _corrected(law, factors, inputs, lode, work)
+    G, A, bv, bs = _learned(law, factors, inputs, lode, work)
 
     # Given |D| the equation is linear: T̂ : E = z0 + z1 |D| and D = u + v |D|, a quadratic in |D|.
     z0, z1, pivot, mixed = 0.0, 0.0, G, False
@@ -327,7 +330,7 @@ def survey(law: Law, points: np.ndarray, work: np.ndarray, out: np.ndarray) -> N
     for n in range(len(points)):
         _, p, e = _locate(law, points[n], work, _Y)
         factors, inputs, lode = _hypoplastic(law, p, e, work)
-        for i, factor in enumerate(_corrected(law, factors, inputs, lode, work)):
+        for i, factor in enumerate(_learned(law, factors, inputs, lode, work)):
             out[n, i] = factor
         for i in range(6):
             out[n, 4 + i] = work[_HAT, i]

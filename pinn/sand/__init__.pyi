@@ -1,0 +1,10 @@
+from .calibration import calibrate as calibrate
+from .evaluation import Evaluation as Evaluation
+from .evaluation import evaluate as evaluate
+from .fitting import fit as fit
+from .paper import PaperRecipe as PaperRecipe
+from .plots import plot as plot
+from .reading import read_test as read_test
+from .record import Record as Record
+from .simulation import simulate as simulate
+from .simulation import synthetic_test as synthetic_test

@@ -1,0 +1,173 @@
+"""Wang and Cudmani's recipe: pre-train on the reference, fine-tune on stress increments."""
+
+import copy
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.linalg import block_diag
+from torch import Tensor, nn
+
+from sfem_dolfinx.materials import mandel
+from sfem_dolfinx.progress import progress
+from sfem_dolfinx.sand import kernels
+from sfem_dolfinx.sand.hypoplastic import Hypoplastic
+from sfem_dolfinx.sand.law import Survey
+from sfem_dolfinx.sand.neural import INPUTS, OUTPUTS, NeuralSand
+
+from .correction import training_range
+from .increments import Increments, states_within, synthetic_tails
+from .record import Record
+
+_SIZES = (INPUTS, 16, 8, 8, OUTPUTS)
+_LOSSES = ("relative", "absolute")
+
+
+@dataclass(frozen=True)
+class PaperRecipe:
+    """The paper's options. The defaults are the ones that it settles on.
+
+    Attributes:
+        frozen: How many of the four pre-trained layers are fixed, from the first.
+        added: How many new layers go before the last one. They are always trained.
+        losses: Of the stress increment: "relative" is E_r, and "absolute" is E_a.
+        synthetic: Add the last 30% of ten undrained tests simulated with the reference.
+    """
+
+    frozen: int = 2
+    added: int = 0
+    losses: tuple[str, ...] = _LOSSES
+    batch_size: int = 960
+    learning_rate: float = 1e-3
+    epochs: int = 3000
+    synthetic: bool = False
+
+    def __post_init__(self) -> None:
+        if not (self.losses and set(self.losses) <= set(_LOSSES)):
+            raise ValueError(f"losses must be a tuple from {_LOSSES}, not {self.losses!r}.")
+        if not (0 <= self.frozen <= 4 and self.added >= 0 and self.frozen < 4 + self.added):
+            raise ValueError("frozen must be from 0 to 4, and leave or add a layer to train.")
+        if min(self.batch_size, self.learning_rate, self.epochs) <= 0:
+            raise ValueError("batch_size, learning_rate and epochs must be positive.")
+
+    def train(self, tests: list[Record], reference: Hypoplastic, seed: int) -> NeuralSand:
+        """The reference, in kPa, plus what fine-tuning on these first loadings changed."""
+        if unfit := [test.name for test in tests if np.isnan(test.radial_stress).any()]:
+            raise ValueError(f"The paper's recipe needs the radial stress, which {unfit[0]} lacks.")
+        data = Increments.of(tests + (synthetic_tails(reference, tests) if self.synthetic else []))
+        survey = reference.survey(data.stress, data.void_ratio)
+        low, high = training_range(survey.inputs)
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            network = Network(low, high)
+            pretrain(network, reference, *states_within(reference, low, high, seed))
+            network.layers[: self.frozen].requires_grad_(False)
+            for _ in range(self.added):
+                network.deepen()
+            before = copy.deepcopy(network)
+            self._fine_tune(network, survey, data)
+        layers = _difference(network.plain(), before.plain())
+        return NeuralSand(
+            reference, layers, low, high, {"recipe": asdict(self) | {"losses": list(self.losses)}}
+        )
+
+    def _fine_tune(self, network: "Network", survey: Survey, data: Increments) -> None:
+        factors, direction, inputs, lode, _ = map(torch.tensor, survey)
+        strain, measured = torch.tensor(data.strain_increment), torch.tensor(data.stress_increment)
+        size = measured.norm(dim=1)
+        # At a peak the increment vanishes, and a purely relative error would be all noise.
+        scales = {"relative": size + 0.1 * size.median(), "absolute": size.mean()}
+        weight = sum((1 / scales[name] for name in self.losses), torch.zeros_like(size))
+        before = network(inputs, lode).detach()
+
+        def loss(rows: Tensor) -> Tensor:
+            change = network(inputs[rows], lode[rows]) - before[rows]
+            corrected = kernels.correct.py_func(factors[rows].T, change.T)
+            error = stress_increment(corrected, direction[rows], strain[rows]) - measured[rows]
+            return (weight[rows] * error.norm(dim=1)).mean()
+
+        _descend("Fine-tuning", network, loss, len(size), self)
+
+
+class Network(nn.Module):
+    """From a `Survey`'s inputs and Lode weight to ln(G/p), ln(A/p), bv and ln bs."""
+
+    def __init__(self, low: np.ndarray, high: np.ndarray):
+        super().__init__()
+        self.layers: Any = nn.ModuleList(nn.Linear(*sizes).double() for sizes in pairwise(_SIZES))
+        self.centre, self.reach = torch.tensor((high + low) / 2), torch.tensor((high - low) / 2)
+
+    def forward(self, inputs: Tensor, lode: Tensor) -> Tensor:
+        x = (inputs - self.centre) / self.reach
+        for depth, layer in enumerate(self.layers):
+            x = layer(kernels.activation.py_func(x) if depth else x)
+        return x[:, :4] + lode[:, None] * x[:, 4:]
+
+    def deepen(self) -> None:
+        """Put a layer before the last, which at first passes its inputs on almost as they are."""
+        added = nn.Linear(_SIZES[-2], _SIZES[-2]).double()
+        with torch.no_grad():
+            added.weight.copy_(0.5 * torch.eye(_SIZES[-2]))
+            added.bias.zero_()
+            self.layers[-1].weight *= 2
+        self.layers.insert(len(self.layers) - 1, added)
+
+    def plain(self) -> list[np.ndarray]:
+        """The layers as `NeuralSand` takes them."""
+        layers = [torch.column_stack([x.weight, x.bias]).detach().numpy() for x in self.layers]
+        layers[0][:, :-1] /= self.reach.numpy()
+        layers[0][:, -1] -= layers[0][:, :-1] @ self.centre.numpy()
+        return layers
+
+
+def stress_increment(factors: tuple[Tensor, ...], direction: Tensor, strain: Tensor) -> Tensor:
+    """The rate equation of `kernels` under strain control, (n, 6), for autograd to see through."""
+    G, A, bv, bs = (factor[:, None] for factor in factors)
+    flow = bs * direction + (bv / 3**0.5 - bs / 3) * torch.tensor(mandel.IDENTITY)
+    E = strain + flow * strain.norm(dim=1, keepdim=True)
+    return G * E + A * direction * (direction * E).sum(dim=1, keepdim=True)
+
+
+def pretrain(
+    network: Network, reference: Hypoplastic, stress: np.ndarray, voids: np.ndarray
+) -> float:
+    """Fit the network to the reference's factors at these states, and give its rms error."""
+    factors, _, inputs, lode, _ = map(torch.tensor, reference.survey(stress, voids))
+    (G, A, bv, bs), p = factors.T, torch.tensor(-stress[:, :3].mean(axis=1))
+    labels = torch.column_stack([(G / p).log(), (A / p).log(), bv, bs.log()])
+    with torch.no_grad():
+        network.layers[-1].bias[:4] = labels.mean(dim=0)
+
+    def loss(rows: Tensor) -> Tensor:
+        return (network(inputs[rows], lode[rows]) - labels[rows]).square().mean()
+
+    schedule = PaperRecipe(batch_size=256, learning_rate=1e-2, epochs=100)
+    _descend("Pre-training", network, loss, len(labels), schedule)
+    return loss(torch.arange(len(labels))).sqrt().item()
+
+
+def _descend(
+    title: str, network: Network, loss: Callable[[Tensor], Tensor], count: int, recipe: PaperRecipe
+) -> None:
+    free: Iterable[Tensor] = (weights for weights in network.parameters() if weights.requires_grad)
+    optimiser = torch.optim.Adam(free, recipe.learning_rate, fused=True)
+    with progress(title) as update:
+        for epoch in range(1, recipe.epochs + 1):
+            for rows in torch.randperm(count).split(recipe.batch_size):
+                optimiser.zero_grad()
+                loss(rows).backward()
+                optimiser.step()
+            update(epoch / recipe.epochs, f"epoch {epoch}")
+
+
+def _difference(after: list[np.ndarray], before: list[np.ndarray]) -> list[np.ndarray]:
+    """One network that subtracts two, run side by side, so that pre-training's error cancels."""
+    layers = [np.vstack([after[0], before[0]])]
+    for a, b in zip(after[1:], before[1:], strict=True):
+        biases = np.concatenate([a[:, -1], b[:, -1]])
+        layers.append(np.column_stack([block_diag(a[:, :-1], b[:, :-1]), biases]))
+    layers[-1] = layers[-1][:OUTPUTS] - layers[-1][OUTPUTS:]
+    return layers
