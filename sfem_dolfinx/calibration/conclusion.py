@@ -77,7 +77,7 @@ def conclude(
         notes.append(
             "The error bars leave out errors of the model: check its shape, loads and law."
         )
-    if coarse:
+    if coarse and "network" not in extras:
         notes.append(f"A finer mesh would narrow the error bar of {', '.join(coarse)}.")
     return Identification(
         values,

@@ -5,12 +5,17 @@ curved valley, in which hardening stands in for it. Just below the stresses that
 neither happens.
 """
 
+from __future__ import annotations
+
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ..errors import ConvergenceError
 from ..materials.parameters import Parameter
 from .search import Search
-from .simulation import Simulation
+
+if TYPE_CHECKING:
+    from .simulation import Simulation
 
 # Yield stresses as shares of the stress level: the least that is kept, and what replaces others.
 _LOWEST, _SUITABLE = 0.7, 0.85
@@ -21,6 +26,13 @@ def inside_range(parameter: Parameter) -> Parameter:
     if parameter.value > parameter.low:
         return parameter
     return replace(parameter, value=parameter.low + 0.03 * parameter.unit)
+
+
+def suited(yield_stress: Parameter, level: float, idle: bool) -> Parameter:
+    """A yield stress to start from, given the stress `level` and whether this one has no effect."""
+    if level and (idle or yield_stress.value < _LOWEST * level):
+        return replace(yield_stress, value=_SUITABLE * float(level))
+    return yield_stress
 
 
 def search_from(
@@ -43,8 +55,7 @@ def _start_yielding(start: list[Parameter], search: Search, simulation: Simulati
     for index, parameter in enumerate(search.base):
         if parameter.key == "yield_stress":
             level = simulation.stress_levels[parameter.group]
-            if level and (index in idle or parameter.value < _LOWEST * level):
-                changed[index] = replace(parameter, value=_SUITABLE * level)
+            changed[index] = suited(parameter, level, index in idle)
     if changed != search.base:
         _start_carrying(changed, search, 1.07)
 

@@ -1,6 +1,6 @@
 """Measured displacements at one load. Needs neither DOLFINx nor PyTorch."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
@@ -75,6 +75,23 @@ def as_frames(frames: Frame | Iterable[Frame], dim: int) -> list[Frame]:
     if len(units := {frame.unit for frame in listed} - {""}) > 1:
         raise ValueError(f"The frames are in {' and '.join(sorted(units))}. Read them with unit=.")
     return [_in_dimension(frame, dim) for frame in listed]
+
+
+def stated_factors(frames: Sequence[Frame], resultant: float | None) -> list[float | None]:
+    """Each frame's multiple of the model's loads, or None where it has to be fitted."""
+    factors: list[float | None] = []
+    for frame in frames:
+        if frame.force is None:
+            factors.append(1.0 if frame.load_factor is None else frame.load_factor)
+        elif resultant is None:
+            factors.append(frame.load_factor)
+        elif frame.load_factor is None:
+            factors.append(frame.force / resultant)
+        else:
+            raise ValueError(
+                "The force sets this model's loads: state it or load_factor, not both."
+            )
+    return factors
 
 
 def _in_dimension(frame: Frame, dim: int) -> Frame:

@@ -1,6 +1,5 @@
 """What a frame's force means for the model's loads."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,6 @@ from ..mesh.grouped import GroupedMesh
 from ..mesh.refinement import Refinement
 from ..mesh.where import Where, find_support, label
 from ..solvers.stage import Stage
-from .frame import Frame
 
 
 @dataclass(frozen=True)
@@ -78,23 +76,6 @@ class LoadCell:
 
 def is_prestressed(stage: Stage) -> bool:
     return any(state.stress is not None for state in stage.initial_states)
-
-
-def stated_factors(frames: Sequence[Frame], resultant: float | None) -> list[float | None]:
-    """Each frame's multiple of the model's loads, or None where it has to be fitted."""
-    factors: list[float | None] = []
-    for frame in frames:
-        if frame.force is None:
-            factors.append(1.0 if frame.load_factor is None else frame.load_factor)
-        elif resultant is None:
-            factors.append(frame.load_factor)
-        elif frame.load_factor is None:
-            factors.append(frame.force / resultant)
-        else:
-            raise ValueError(
-                "The force sets this model's loads: state it or load_factor, not both."
-            )
-    return factors
 
 
 def _alone(stage: Stage, condition: Load | Support) -> Loading:

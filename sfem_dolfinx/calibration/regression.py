@@ -171,6 +171,11 @@ class Regression:
         step = self._solve(products[:-1, :-1], products[:-1, -1])
         return step, products[-1, -1] - step @ products[:-1, -1]
 
+    def agreements(self, prediction: Prediction) -> np.ndarray:
+        """Each frame's weighted product of measured and predicted displacement."""
+        self._take(prediction.as_derivative())
+        return np.array([comparison.products()[0, 1] for comparison in self.comparisons])
+
     def fit(self, prediction: Prediction, iterations: int = 50) -> np.ndarray:
         """Reweigh until the best step (q,) on the linearised model has settled, and return it."""
         self._take(prediction)

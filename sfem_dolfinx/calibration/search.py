@@ -116,8 +116,9 @@ class Search:
     def _refuse_opposite(self) -> None:
         """No material turns the displacement round, so a search would only run off."""
         regression = self.regression
-        (multiple,), _ = regression.best(self.prediction.as_derivative())
-        if multiple < 0:
+        # One frame that agrees is enough: after a reversal, poor constants may have either sign.
+        agreements = regression.agreements(self.prediction)
+        if agreements.max() <= 0 and agreements.any():
             raise ValueError(
                 "The measured displacements run against the model's. Check the directions of the"
                 " axes, and that each force is positive where it acts along the model's load."

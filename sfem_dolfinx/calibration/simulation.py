@@ -18,8 +18,8 @@ from ..smoothing.operator import Operator, needs_b_bar
 from ..solvers.model import Model
 from ..solvers.rigid import refuse_rigid_motion
 from ..solvers.stage import Stage
-from .frame import Frame
-from .load_cell import LoadCell, stated_factors
+from .frame import Frame, stated_factors
+from .load_cell import LoadCell
 from .placing import for_each
 from .regression import Prediction, Regression
 from .sampling import Sampling

@@ -41,7 +41,7 @@ def strip(material, stretch=None, plane="stress"):
 
 def strip_frames(stresses, law=MILD_STEEL, count=200):
     """The closed form of uniaxial stress, with reversals."""
-    points, frames, plastic, strength = random().uniform(0, (10, 2), (count, 2)), [], 0.0, None
+    points, frames, plastic = random().uniform(0, (10, 2), (count, 2)), [], 0.0
     strength = getattr(law, "yield_stress", np.inf)
     for seed, stress in enumerate(stresses):
         if abs(stress) > strength:
@@ -145,7 +145,7 @@ def test_stiff_inclusion():
         replace(problem, material=guess).model(), frame, ("matrix.E", "inclusion.E")
     )
     assert_close(result, problem.material, 0.01)
-    assert result.material["inclusion"].E == result.parameters["inclusion.E"]
+    assert result.parameters["inclusion.E"] == result.material["inclusion"].E
 
 
 @pytest.mark.parallel

@@ -25,7 +25,8 @@ FORMATS = {
         {},
     ),
     "DICe": (
-        "***\n*** Subset size: 27\nSUBSET_ID,COORDINATE_X,COORDINATE_Y,DISPLACEMENT_X,DISPLACEMENT_Y",
+        "***\n*** Subset size: 27\n"
+        "SUBSET_ID,COORDINATE_X,COORDINATE_Y,DISPLACEMENT_X,DISPLACEMENT_Y",
         np.hstack([ONES, PIXELS]),
         {"pixel_size": 0.05},
     ),
