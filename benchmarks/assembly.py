@@ -58,7 +58,9 @@ def timings(cell, counts, plane, comm):
 
 def main():
     comm = MPI.COMM_WORLD
-    speed_ups = [f"First, {comm.size} ranks", "Repeat", "P1 first", "P1 repeat"] if comm.size > 1 else []
+    speed_ups = (
+        [f"First, {comm.size} ranks", "Repeat", "P1 first", "P1 repeat"] if comm.size > 1 else []
+    )
     header("Mesh", "First, s", "over P1", "Repeat, s", "over P1", *speed_ups)
     for name, case in MESHES.items():
         alone = on_root(lambda case=case: timings(*case, MPI.COMM_SELF))

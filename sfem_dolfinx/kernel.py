@@ -1,17 +1,27 @@
 """Compiling loops with Numba."""
 
 import fcntl
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core.runtime import rtsys
 
+from .parallel import is_root
+
 # For helpers. Numba's cache watches one file, so a kernel's helpers stay in the kernel's file.
 helper = numba.njit(fastmath=True, error_model="numpy")
 inlined = numba.njit(inline="always", fastmath=True, error_model="numpy")
+
+
+@cache
+def _announce() -> None:
+    if is_root():
+        print("Compiling kernels. They are cached for later runs.", file=sys.stderr, flush=True)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -33,7 +43,10 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     def load(signature: Any, context: Any) -> Any:
         # Numba's own first sets up its whole compiler, which is most of a short script's time.
         rtsys.initialize(context)
-        return dispatcher._cache._load_overload(signature, context)
+        compiled = dispatcher._cache._load_overload(signature, context)
+        if compiled is None:
+            _announce()
+        return compiled
 
     dispatcher.compile, dispatcher._cache.load_overload = locked, load
     return dispatcher

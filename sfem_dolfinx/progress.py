@@ -18,7 +18,7 @@ def progress(title: str) -> Iterator[Callable[[float, str], None]]:
     def update(fraction: float, note: str) -> None:
         nonlocal bar
         if bar is None:
-            if time.monotonic() - started < _QUIET_SECONDS or not is_root():
+            if time.monotonic() - started < _QUIET_SECONDS or fraction >= 1 or not is_root():
                 return
             from rich import progress as columns
             from rich.console import Console

@@ -123,7 +123,7 @@ class Material(ABC):
     def from_description(description: Mapping[str, Any]) -> Material:
         """Undo `describe`. A name is looked up among laws already defined, and never imported."""
         name = description["law"]
-        if name in sfem_dolfinx.__all__:
+        if name in dir(sfem_dolfinx):
             getattr(sfem_dolfinx, name)  # Our own laws load on first use.
         if name not in Material._laws:
             return UndefinedMaterial(dict(description))

@@ -25,7 +25,7 @@ def entity_vertices(cell: ReferenceCell, dim: int) -> np.ndarray:
 class Ghosts:
     """Keeps copies of other ranks' rows up to date. Arrays have the owned rows first."""
 
-    def __init__(self, comm: MPI.Comm, owned: int, ids: np.ndarray, owners: np.ndarray):
+    def __init__(self, comm: MPI.Intracomm, owned: int, ids: np.ndarray, owners: np.ndarray):
         self.comm, self.owned, self.ids, self.owners = comm, owned, ids, owners
         self._vectors: dict[int, Any] = {}
 
@@ -74,7 +74,7 @@ class LocalMesh:
 
     def __init__(
         self,
-        comm: MPI.Comm,
+        comm: MPI.Intracomm,
         cell: ReferenceCell,
         index_map: Any,
         cells: np.ndarray,

@@ -13,9 +13,10 @@ from ..materials import mandel
 from ..mesh.local import LocalMesh
 from ..mesh.quadrature import reference_rule
 from ..mesh.refinement import Refinement
+from ..progress import progress
 from ..smoothing.operator import Operator, needs_b_bar
 from ..solvers.discretisation import Discretisation
-from ..solvers.linear import LinearSolver
+from ..solvers.linear import LinearSolver, iterates_well
 from ..solvers.stage import Stage
 from ..solvers.stepping import LoadStep
 from .nodes import recover
@@ -24,7 +25,8 @@ from .nodes import recover
 _REMOVED = 0.75
 # The recovered fields are closer to the truth than to the solved ones, by about these factors.
 _NODAL, _GAP = 0.3, 0.65
-_MOST_REFINED_UNKNOWNS = {2: 1_000_000, 3: 400_000}
+# A fifth of these where the refined mesh would have to be factorised.
+_MOST_REFINED_UNKNOWNS = {2: 1_000_000, 3: 300_000}
 
 # Each stage, with the load factors at which its steps ended.
 type Path = Sequence[tuple[Stage, list[float]]]
@@ -47,7 +49,8 @@ def estimate(
 ) -> tuple[Squares, Squares]:
     """The errors of the displacement and the stress in `results`, which `path` led to."""
     mesh = discretisation.local
-    if mesh.unknowns * 2**mesh.dim <= _MOST_REFINED_UNKNOWNS[mesh.dim]:
+    limit = _MOST_REFINED_UNKNOWNS[mesh.dim] / (1 if iterates_well(path[-1][0].body) else 5)
+    if mesh.unknowns * 2**mesh.dim <= limit:
         # A finer mesh is softer, and may not carry a load close to the limit.
         with suppress(ConvergenceError):
             return _by_refinement(discretisation, path, results)
@@ -66,10 +69,12 @@ def _by_refinement(
         refinement.fine, first.operator.method, first.operator.plane, needs_b_bar(first.materials)
     )
     state = None
-    for stage, factors in path:
-        stage = stage.refined(refinement, Body(operator, stage.body.materials, stage.thickness))
-        for step in stage.follow(state or stage.initial_state(), factors):
-            state = step.state
+    with progress("Estimating the error") as update:
+        for done, (stage, factors) in enumerate(path):
+            stage = stage.refined(refinement, Body(operator, stage.body.materials, stage.thickness))
+            for step in stage.follow(state or stage.initial_state(), factors):
+                state = step.state
+                update((done + step.factor) / len(path), "on the refined mesh")
     assert state is not None
     fine = recover(stage.body, state, "patch")
 

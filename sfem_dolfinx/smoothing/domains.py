@@ -112,8 +112,9 @@ def _build(mesh: LocalMesh, term: Term, axisymmetric: bool) -> tuple[Domains, Gr
         *gradient[:4],
         tuple(range(mesh.dim)),
     )
-    used = gradient.offsets[-1]
-    gradient = Gradient(gradient.offsets, *(a if a is None else a[:used] for a in gradient[1:]))
+    used = slice(gradient.offsets[-1])
+    hoop = None if hoop is None else hoop[used]
+    gradient = Gradient(gradient.offsets, gradient.nodes[used], gradient.vectors[used], hoop)
     subcell_volumes = np.broadcast_to(subcells.volumes, shape)
     return Domains(term, volumes, regions, of_subcell, subcell_volumes, subcells.centres), gradient
 

@@ -10,6 +10,7 @@ from petsc4py import PETSc
 from ..assembly.body import Body
 from ..assembly.matrix import create_matrix, fill_matrix
 from ..errors import ConvergenceError
+from ..progress import progress
 from ..smoothing.methods import highest_poisson_ratio
 from .rigid import centred, rigid_modes
 
@@ -21,6 +22,12 @@ _FEWEST_ITERATED, _MOST_FACTORISED = {2: 30_000, 3: 5_000}, {2: 3_000_000, 3: 15
 _FEWEST_FOR_MULTIGRID = 50_000
 _ZERO_PIVOT_CODES = (71, 81)
 _ADVICE = "Check petsc_options, and that no part of the body hinges on a single node or edge."
+
+
+def iterates_well(body: Body) -> bool:
+    """Iterations slow down as volume change gets stiff against shear, and in plastic flow."""
+    stiff = highest_poisson_ratio(body.materials) > 0.47 and body.operator.plane != "stress"
+    return body.linear and body.symmetric and not stiff
 
 
 def default_solvers(body: Body) -> list[dict[str, Any]]:
@@ -36,9 +43,7 @@ def default_solvers(body: Body) -> list[dict[str, Any]]:
     multigrid = {"ksp_type": "cg" if body.symmetric else "gmres", "pc_type": "gamg"}
     if mesh.unknowns > _MOST_FACTORISED[mesh.dim]:
         return [multigrid]
-    # Iterations slow down as volume change gets stiff against shear, and in plastic flow.
-    stiff = highest_poisson_ratio(body.materials) > 0.47 and body.operator.plane != "stress"
-    if stiff or not (body.linear and body.symmetric) or mesh.unknowns <= _FEWEST_ITERATED[mesh.dim]:
+    if not iterates_well(body) or mesh.unknowns <= _FEWEST_ITERATED[mesh.dim]:
         return [direct]
     solvers = [multigrid | {"ksp_max_it": 300}, direct]
     if mesh.dim == 3 and mesh.unknowns <= _FEWEST_FOR_MULTIGRID:
@@ -74,7 +79,7 @@ class LinearSolver:
         """The displacement of the own nodes under `force`. It is zero where they are fixed."""
         self.b.array[:] = np.where(self._own_fixed, 0.0, force).ravel()
         try:
-            with self.solving():
+            with self.solving(), self._watched():
                 self.ksp.solve(self.b, self.x)
             self._check()
         except ConvergenceError:
@@ -106,6 +111,27 @@ class LinearSolver:
             if error.ierr not in _ZERO_PIVOT_CODES:
                 raise
             raise ConvergenceError(f"The stiffness matrix is singular. {_ADVICE}") from None
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        """Show the residual's way down to the tolerance, unless the user set a monitor."""
+        if self.ksp.getType() == "preonly" or any("monitor" in name for name in self.options):
+            yield
+            return
+        norms: list[float] = []
+
+        def show(ksp: PETSc.KSP, iteration: int, norm: float) -> None:
+            norms.append(norm or 1e-300)
+            update(
+                max(0.0, np.log(norms[-1] / norms[0]) / np.log(ksp.rtol)), f"iteration {iteration}"
+            )
+
+        with progress("Linear solver") as update:
+            self.ksp.setMonitor(show)
+            try:
+                yield
+            finally:
+                self.ksp.monitorCancel()
 
     def _take_next_solver(self) -> None:
         self.options = _TOLERANCES | self._solvers.pop(0)

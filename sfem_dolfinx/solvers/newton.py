@@ -38,6 +38,7 @@ class Newton:
         self._x, self._residual = linear.A.createVecs()
         self.residuals: list[float] = []
         self._largest_force = 0.0
+        self._state: BodyState | None = None
         with linear.options_set():
             self.snes.setFromOptions()
 

@@ -1,0 +1,65 @@
+"""What each method gets wrong on the same meshes, and how well the default knows its own error."""
+
+from functools import partial
+
+import numpy as np
+
+from sfem_dolfinx.smoothing.methods import METHODS
+
+from . import reference, stock
+from .accuracy import PROBLEMS, unknowns
+from .timing import header, row
+
+CLASSICS = {
+    "Cook's membrane": reference.cook,
+    "Cook's membrane, ν = 0.4999": partial(reference.cook, incompressible=True),
+    "Plate with a hole": reference.plate_with_hole,
+    "NAFEMS LE1": reference.elliptic_membrane,
+    "NAFEMS LE10": reference.thick_plate,
+    "Thick cylinder": reference.thick_cylinder,
+    "Thick cylinder, axisymmetric": partial(reference.thick_cylinder, plane="axisymmetric"),
+    "Cantilever": reference.cantilever,
+    "L-bracket": reference.l_bracket,
+}
+
+
+def energy_errors():
+    header("Problem", "Unknowns", *METHODS)
+    for name, (build, coarsest, finest) in PROBLEMS.items():
+        truth = finest().model(stock.Model, degree=3).solve().energy
+        problem = build(coarsest / 4)
+        model, errors = problem.model(), []
+        for method in METHODS:
+            try:
+                error = f"{100 * (model.solve(method).energy / truth - 1):+.2f}"
+            except ValueError:  # These cells or this plane lack the method.
+                error = ""
+            errors.append(f"**{error}**" if method == model.stage().body.operator.method else error)
+        row(name, unknowns(problem, 1), *errors)
+
+
+def classics():
+    header("Problem", "Unknowns", "Ours", "Reference", "Estimate / error, u", "σ")
+    for name, build in CLASSICS.items():
+        problem = build()
+        solution = problem.model().solve()
+        finer = partial(build, 0.5 if problem.plane else 1)
+        truth = (
+            problem.exact or finer().model(stock.Model, degree=3 if problem.plane else 2).solve().at
+        )
+        rule = solution.fields().interior
+        some = np.random.default_rng(0).permutation(len(rule.points))[:20_000]
+        errors = reference.relative_errors(solution, truth, rule.points[some], rule.weights[some])
+        ratios = np.divide((solution.error.displacement, solution.error.stress), errors)
+        values = (
+            [f"{v:.4g}" for v in (problem.probe(solution), problem.value)]
+            if problem.probe
+            else ["", ""]
+        )
+        row(name, unknowns(problem, 1), *values, *(f"{ratio:.2f}" for ratio in ratios))
+
+
+def main():
+    energy_errors()
+    print()
+    classics()
