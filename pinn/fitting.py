@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -63,10 +64,9 @@ def fit(
     Raises:
         ConvergenceError: Training diverged.
     """
-    cases = (
-        list(fields) if isinstance(fields, Sequence) and not isinstance(fields, str) else [fields]
-    )
-    for case in cases or [fields]:
+    several = isinstance(fields, Sequence) and not isinstance(fields, str) and len(fields)
+    cases: Any = fields if several else [fields]
+    for case in cases:
         check_fields(case)
         check_materials(case.materials)
     check_device(device)

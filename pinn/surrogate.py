@@ -66,7 +66,8 @@ class Surrogate(nn.Module):
             outputs = self._evaluate(self._tensor(points), cells, varied).double().cpu().numpy()
         displacement, stress = outputs[:, :-6], outputs[:, -6:]
 
-        strain, state = np.empty_like(stress), {}
+        strain = np.empty_like(stress)
+        state: dict[str, np.ndarray] = {}
         for region, law in enumerate(by_group(replaced(self.material, parameters)).values()):
             inside = self.fields.regions[cells] == region
             own = stress[inside]

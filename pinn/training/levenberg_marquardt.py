@@ -59,7 +59,7 @@ def _descend(
 
     The first correction is geodesic acceleration. Each costs far less than a new Jᵀ J.
     """
-    target, best, lowest = residuals, start, residuals @ residuals
+    target, best, lowest = residuals, start, (residuals @ residuals).item()
     previous = torch.inf
     for _ in range(1 + _BENDS):
         gradient = jacobian.transposed_times(target)[:, None]
@@ -67,7 +67,7 @@ def _descend(
         step = -torch.linalg.solve_triangular(factor.mT, half, upper=True)[:, 0]
         trainee.assign(start + step)
         reached = trainee.residuals(terms)
-        loss = reached @ reached
+        loss = (reached @ reached).item()
         if loss < lowest:
             best, lowest = start + step, loss
         if not loss < 0.95 * previous:
