@@ -8,3 +8,4 @@ from .reading import read_test as read_test
 from .record import Record as Record
 from .simulation import simulate as simulate
 from .simulation import synthetic_test as synthetic_test
+from .synthetic import write_synthetic_tests as write_synthetic_tests

@@ -68,7 +68,11 @@ def tensors(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def simulate(law: Sand, tests: Iterable[Record], steps: int = STEPS) -> list[Record]:
     """The law's answer to each test's first loading, in equal steps. NaN from where it fails."""
-    tests, shares = first_loadings(tests), np.linspace(0, 1, steps + 1)
+    return _simulated(law, first_loadings(tests), steps)
+
+
+def _simulated(law: Sand, tests: Sequence[Record], steps: int) -> list[Record]:
+    shares = np.linspace(0, 1, steps + 1)
     states = Programme.of(tests).run(law.in_unit("kPa"), shares)
     return [
         Record(test.name, test.kind, shares * test.axial_strain[-1], *path.T)
@@ -82,5 +86,5 @@ def synthetic_test(
     """A test simulated from an isotropic `pressure` (kPa), to an axial `strain` of either sign."""
     checked("The size of the strain, a fraction,", abs(strain), 0.0, 5.0)
     name = f"synthetic {kind} {pressure:.0f} kPa, e = {void_ratio:.2f}"
-    start = (np.full(3, float(value)) for value in (pressure, pressure, void_ratio))
-    return simulate(law, [Record(name, kind, np.linspace(0, strain, 3), *start)], steps)[0]
+    controls = np.array([[strain], [pressure], [pressure], [void_ratio]], dtype=float)
+    return _simulated(law, [Record(name, kind, *controls)], steps)[0]

@@ -61,6 +61,9 @@ class Material(ABC):
         """
         return {}
 
+    def review(self, solution: Any) -> None:  # noqa: B027
+        """Warn of what the user should know about a finished `Solution`. Called on every rank."""
+
     @property
     def volumetric(self) -> Material:
         """Of a `separable` law, the cheapest one that gives the same pressure."""

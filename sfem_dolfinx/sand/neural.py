@@ -1,6 +1,7 @@
 """A learned law for sand, as plain weights."""
 
 import json
+import warnings
 import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..files import PathLike, check_format, existing, replacing
 from ..materials.material import State
-from ..parallel import on_root
+from ..parallel import is_root, on_root
 from . import kernels
 from .hypoplastic import Hypoplastic
 from .law import Sand
@@ -69,6 +70,16 @@ class NeuralSand(Sand):
 
     def in_unit(self, unit: str) -> Self:
         return self.replace(reference=self.reference.in_unit(unit))
+
+    def review(self, solution: Any) -> None:
+        faded = solution.gather("average").state["extrapolation"]
+        if faded.any() and is_root():
+            warnings.warn(
+                f"{np.count_nonzero(faded)} of {len(faded)} nodes end outside the learned sand's"
+                f" training range, and at {np.count_nonzero(faded > 0.99)} of them its reference"
+                " law acts alone. Plot 'extrapolation' to see where.",
+                stacklevel=3,
+            )
 
     def describe(self) -> dict[str, Any]:
         parameters = {
