@@ -1,16 +1,17 @@
 """Damped Gauss-Newton steps that bend with the valley of the loss."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
 from ..loss.terms import Term
-from .objective import Jacobian, Trainee
+from .objective import Trainee
 
 _ATTEMPTS = 12
 _BENDS = 3
-_DOWN, _UP = 3, 3
+_FACTOR = 3
 
 
 class LevenbergMarquardt:
@@ -26,52 +27,49 @@ class LevenbergMarquardt:
     def step(self, trainee: Trainee, terms: Sequence[Term]) -> bool:
         """Lower the loss, and say whether that was possible."""
         start, residuals = trainee.vector, trainee.residuals(terms)
-        jacobian = trainee.jacobian(terms)
-        gram = jacobian.gram()
-        damping = self.damping
-        for _ in range(_ATTEMPTS):
-            factor = damped_factor(gram, damping)
-            if factor is not None and _descend(trainee, terms, start, residuals, jacobian, factor):
-                self.damping = damping / _DOWN
-                return True
-            damping *= _UP
+        jacobian, before = trainee.jacobian(terms), (residuals @ residuals).item()
+        gram, gradient = jacobian.gram(), jacobian.transposed_times(residuals)
+
+        def bent(factor: Tensor, damping: float) -> tuple[float, Tensor]:
+            """The best loss and step, with corrections for what the linear model missed.
+
+            The first correction is geodesic acceleration. Each costs far less than a new Jᵀ J.
+            """
+            step = -_solve(factor, gradient)
+            lowest, best = math.inf, step
+            for bends_left in range(_BENDS, -1, -1):
+                trainee.assign(start + step)
+                reached = trainee.residuals(terms)
+                loss = (reached @ reached).item()
+                gaining = loss < 0.95 * lowest
+                if loss < lowest:
+                    lowest, best = loss, step
+                if not (gaining and bends_left):
+                    break
+                step = step - _solve(factor, jacobian.transposed_times(reached) + damping * step)
+            return lowest, best
+
+        for damping in (self.damping * _FACTOR**attempt for attempt in range(_ATTEMPTS)):
+            if (factor := damped_factor(gram, damping)) is not None:
+                loss, step = bent(factor, damping)
+                if loss < before:
+                    trainee.assign(start + step)
+                    self.damping = damping / _FACTOR
+                    return True
         trainee.assign(start)
         return False
 
 
 def damped_factor(gram: Tensor, damping: float) -> Tensor | None:
     """The Cholesky factor of `gram` + `damping` I, unless round-off has made it indefinite."""
-    damped = gram.clone()
-    damped.diagonal().add_(damping)
-    factor, failed = torch.linalg.cholesky_ex(damped)
+    diagonal = gram.diagonal().clone()
+    gram.diagonal().add_(damping)
+    factor, failed = torch.linalg.cholesky_ex(gram)
+    gram.diagonal().copy_(diagonal)
     return None if failed else factor
 
 
-def _descend(
-    trainee: Trainee,
-    terms: Sequence[Term],
-    start: Tensor,
-    residuals: Tensor,
-    jacobian: Jacobian,
-    factor: Tensor,
-) -> bool:
-    """Take a step, corrected for what the linear model missed, if that lowers the loss.
-
-    The first correction is geodesic acceleration. Each costs far less than a new Jᵀ J.
-    """
-    target, best, lowest = residuals, start, (residuals @ residuals).item()
-    previous = torch.inf
-    for _ in range(1 + _BENDS):
-        gradient = jacobian.transposed_times(target)[:, None]
-        half = torch.linalg.solve_triangular(factor, gradient, upper=False)
-        step = -torch.linalg.solve_triangular(factor.mT, half, upper=True)[:, 0]
-        trainee.assign(start + step)
-        reached = trainee.residuals(terms)
-        loss = (reached @ reached).item()
-        if loss < lowest:
-            best, lowest = start + step, loss
-        if not loss < 0.95 * previous:
-            break
-        target, previous = reached - jacobian @ step, loss
-    trainee.assign(best)
-    return best is not start
+def _solve(factor: Tensor, vector: Tensor) -> Tensor:
+    # `cholesky_solve` would copy the factor, which takes longer than solving.
+    half = torch.linalg.solve_triangular(factor, vector[:, None], upper=False)
+    return torch.linalg.solve_triangular(factor.mT, half, upper=True)[:, 0]

@@ -124,11 +124,6 @@ class Jacobian:
     terms: list[list[tuple[int, Tensor]]]
     size: int
 
-    def __matmul__(self, vector: Tensor) -> Tensor:
-        """J v, for `vector` (size,) or (size, q)."""
-        products = [[b @ vector[at : at + b.shape[1]] for at, b in term] for term in self.terms]
-        return torch.cat([torch.stack(parts).sum(dim=0) for parts in products])
-
     def transposed_times(self, residuals: Tensor) -> Tensor:
         """Jᵀ r."""
         product = residuals.new_zeros(self.size)

@@ -16,7 +16,7 @@ from .survey import Survey
 
 DEPTH = 4
 # The width of each stage, and its most rounds. A step costs about the sixth power of the width.
-STAGES = ((14, 30), (18, 20), (24, 10))
+STAGES = ((9, 8), (14, 30), (18, 20), (24, 10))
 STEPS_A_ROUND = 5
 # A stage has stalled once this many rounds leave this share of the residual.
 _PATIENCE, _STALLED = 6, 0.8
@@ -93,6 +93,8 @@ class Training:
                 lowest.append(min(lowest[-1], survey.physics))
                 if lowest[-1] > _STALLED * lowest[-1 - _PATIENCE]:
                     break
+            if width == STAGES[0][0]:  # That only found the rough shape, cheaply.
+                continue
             # If widening did not help once, capacity is not what is lacking.
             if lowest[-1] > before / 2 or not policy.wants_more(survey):
                 break
