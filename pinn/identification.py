@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import torch
 
+from sfem_dolfinx.calibration.frame import Frame
 from sfem_dolfinx.calibration.result import Identification
 from sfem_dolfinx.errors import ConvergenceError
 from sfem_dolfinx.fields.fields import Fields
@@ -18,6 +19,7 @@ from .loss.data import nodal_data
 from .loss.equations import INTERIOR, equations
 from .loss.problem import Problem
 from .loss.terms import Term
+from .measured.identification import identify_measured
 from .networks.network import Network
 from .training.estimate import conclude
 from .training.initial import random_network, warm_network
@@ -34,6 +36,8 @@ def identify(
     guess: Materials,
     unknown: str | Iterable[str] = ("lmbda", "mu"),
     *,
+    frames: Frame | Iterable[Frame] | None = None,
+    rigid: bool = True,
     recipe: str | PaperRecipe | None = None,
     start: Start = None,
     seed: int = 0,
@@ -45,6 +49,9 @@ def identify(
         fields: The body, its loads and the nodal results. The material stored there is ignored.
         guess: A material, or `{group: material}`: the first guess, and all known constants.
         unknown: The constants to find, as "group.name" where there are several materials.
+        frames: Measured displacements to reproduce in place of the nodal results, which then only
+            give the network its scales and first shape.
+        rigid: Whether to fit a rigid-body motion to each of the frames.
         recipe: "paper" for the paper's network, Adam and equal weights, or a `PaperRecipe`.
         start: An earlier surrogate or identification, whose network training resumes from.
         seed: Of the weights and the collocation points.
@@ -67,7 +74,12 @@ def identify(
             " a surface, or use sfem.calibrate."
         )
 
+    if frames is not None and paper:
+        raise ValueError("The paper's recipe needs stress data, which measured frames lack.")
+
     def job() -> Identification:
+        if frames is not None:
+            return identify_measured(fields, frames, guess, unknowns, rigid, earlier, seed, device)
         problem = Problem([fields], seed=seed, device=device, plain=bool(paper))
         return _identify(problem, guess, unknowns, paper, earlier)
 
@@ -116,8 +128,8 @@ def _identify(
         policy = Inverse(errors)
         training.run(physics + data, policy, "Identifying")
         weights, ending = policy.weights(Survey(trainee, physics + data)), training.ending
-        data = [with_blur(problem, network, term) for term in data]
-        estimate = conclude(trainee, physics + data, weights, problem.generator)
+        unblurred = [with_blur(problem, network, term) for term in nodal_data(problem, False)]
+        estimate = conclude(trainee, physics + unblurred, weights, problem.generator)
         note()
         # The data's systematic error, at its most harmful, counts as two standard deviations.
         covariance = estimate.noise + sum(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..materials.material import Material
-from ..materials.parameters import Parameter, select
+from ..materials.parameters import Parameter, by_group, select
 from ..mesh.where import Where
 from ..progress import progress
 from ..smoothing.methods import default_method
@@ -81,15 +81,17 @@ def calibrate(
     with progress("Calibrating") as report:
         search = Search(simulation.predict, regression, report)
         converged = search_from(start, search, simulation, _NEAR if refine else _TOLERANCE)
-        doubt, bias = None, {}
+        uncorrected, errors = search.parameters[: len(constants)], []
         if refine:
-            converged, doubt, bias = _remove_mesh_error(search, simulation)
-        bias = {parameter.name: bias[parameter.name] for parameter in constants if refine}
-        result = conclude(
-            search, converged, materials, len(constants), simulation.outside, doubt, mesh_bias=bias
-        )
-    fitted = list(result.material.values())
-    return replace(result, material=dict(zip(groups, fitted, strict=True)) if groups else fitted[0])
+            converged, error = _remove_mesh_error(search, simulation)
+            errors.append(error)
+        result = conclude(search, converged, materials, len(constants), simulation.outside, errors)
+    fitted = list(by_group(result.material).values())
+    return replace(
+        result,
+        material=dict(zip(groups, fitted, strict=True)) if groups else fitted[0],
+        mesh_bias={p.name: p.value - result.parameters[p.name] for p in uncorrected if refine},
+    )
 
 
 def _method(model: Model, materials: dict[str, Material], constants: Sequence[Parameter]) -> str:
@@ -99,16 +101,12 @@ def _method(model: Model, materials: dict[str, Material], constants: Sequence[Pa
     return default_method(model.discretisation.local.cell, worst, model.plane)
 
 
-def _remove_mesh_error(
-    search: Search, simulation: Simulation
-) -> tuple[bool, Prediction, dict[str, float]]:
+def _remove_mesh_error(search: Search, simulation: Simulation) -> tuple[bool, Prediction]:
     """Go on with predictions that are extrapolated from two meshes to an infinitely fine one.
 
     Returns:
-        Whether the search converged, the standard error of the corrected prediction, and
-        the errors of the parameters without the correction.
+        Whether the search converged, and the standard error of the corrected prediction.
     """
-    biased = search.parameters
     # The correction is held fixed, and plastic flow makes it change quickly with the parameters.
     reach = _NEAR if simulation.stage.body.linear else 2 * _TOLERANCE
     for _ in range(4):
@@ -121,7 +119,4 @@ def _remove_mesh_error(
         converged = search.run(_TOLERANCE)
         if not converged or search.distance(at) < reach:
             break
-    bias = {
-        new.name: old.value - new.value for old, new in zip(biased, search.parameters, strict=True)
-    }
-    return converged, change.scaled(_DOUBT), bias
+    return converged, change.scaled(_DOUBT)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -24,8 +23,8 @@ def conclude(
     guess: Materials,
     count: int,
     outside: Sequence[int],
-    error: Prediction | None = None,
-    **extras: Any,
+    errors: Sequence[Prediction] = (),
+    remedy: str = "A finer mesh",
 ) -> Identification:
     """Refuse what the data do not determine, and report the rest.
 
@@ -35,8 +34,8 @@ def conclude(
         guess: The materials that it started from.
         count: How many of its parameters, from the first, are theirs.
         outside: How many points of each frame were dropped.
-        error: The standard numerical error of the prediction, if it is known.
-        extras: Further fields of the result.
+        errors: Independent parts of the prediction's numerical error, as standard deviations.
+        remedy: What would lessen them.
     """
     regression = search.regression
     frames = tuple(
@@ -44,20 +43,20 @@ def conclude(
         for c, dropped in zip(regression.comparisons, outside, strict=True)
     )
     structured = any(frame.likeness for frame in frames)
-    doubt, blur = np.zeros(len(search.base)), 0.1 * regression.squares * structured
-    if error is not None:
+    numerical, blur = np.zeros_like(regression.normal), 0.1 * regression.squares * structured
+    for error in errors:
         (up, more), (down, less) = (
             regression.best(search.prediction.shifted(error, s)) for s in (1, -1)
         )
-        doubt = (up - down) / 2
+        numerical += np.outer(up - down, up - down) / 4
         blur += 2 * (more + less - 2 * regression.best(search.prediction)[1])
     refuse_unyielded(search, blur)
     refuse_undetermined(search, converged)
 
     covariance = _covariance(regression, structured)
-    limited = (doubt**2 > covariance.diagonal())[:count]
+    limited = (numerical.diagonal() > covariance.diagonal())[:count]
     coarse = [parameter.name for parameter in compress(search.base, limited)]
-    covariance = covariance + np.outer(doubt, doubt)
+    covariance = covariance + numerical
     sizes = np.array([size(parameter) for parameter in search.base[:count]])
     values = {parameter.name: parameter.value for parameter in search.parameters[:count]}
     path = [*search.path, search.parameters]
@@ -77,8 +76,8 @@ def conclude(
         notes.append(
             "The error bars leave out errors of the model: check its shape, loads and law."
         )
-    if coarse and "network" not in extras:
-        notes.append(f"A finer mesh would narrow the error bar of {', '.join(coarse)}.")
+    if coarse:
+        notes.append(f"{remedy} would narrow the error bar of {', '.join(coarse)}.")
     return Identification(
         values,
         covariance[:count, :count] * np.outer(sizes, sizes),
@@ -87,7 +86,6 @@ def conclude(
         misfit,
         tuple(notes),
         frames=frames,
-        **extras,
     )
 
 

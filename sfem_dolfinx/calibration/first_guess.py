@@ -10,6 +10,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..errors import ConvergenceError
 from ..materials.parameters import Parameter
 from .search import Search
@@ -75,7 +77,7 @@ def _start_carrying(start: list[Parameter], search: Search, rise: float) -> None
 
 def _idle_yield_stresses(search: Search) -> list[int]:
     """The indices of those with next to no effect."""
-    squares = sum((u**2).sum(axis=(1, 2)) for u in search.prediction.displacement)
+    squares = np.sum([(u**2).sum(axis=(1, 2)) for u in search.prediction.displacement], axis=0)
     return [
         index
         for index, parameter in enumerate(search.base)

@@ -30,8 +30,9 @@ class LoadCell:
     def find(cls, mesh: GroupedMesh, stage: Stage, where: Where | None) -> "LoadCell":
         """The one at `where`, or else the only one that the model has."""
         local = stage.body.mesh
+        conditions: list[Load | Support] = [*stage.loads, *stage.supports]
         active = []
-        for condition in (*stage.loads, *stage.supports):
+        for condition in conditions:
             loading = _alone(stage, condition)
             values = loading.force + loading.displacement
             if not local.norm(values):

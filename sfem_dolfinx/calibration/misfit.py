@@ -88,8 +88,8 @@ def warnings(frames: Sequence[FrameMisfit]) -> list[str]:
         notes.append(f"the misfit is {excess:.1f} times the noise")
     if (share := max(misfit.outliers.mean() for misfit in frames)) > 0.2:
         notes.append(f"{share:.0%} of a frame's points are outliers")
-    if (share := max(m.outside / (m.outside + len(m.frame)) for m in frames)) > 0.2:
-        notes.append(f"{share:.0%} of a frame's points are outside the body")
+    if (lost := max(m.outside / (m.outside + len(m.frame)) for m in frames)) > 0.2:
+        notes.append(f"{lost:.0%} of a frame's points are outside the body")
     return notes
 
 

@@ -36,6 +36,12 @@ class Prediction:
         shapes = [np.stack([0 * u[0], u[0]]) for u in self.displacement]
         return Prediction(shapes, np.zeros((2, self.force.shape[1])))
 
+    def after(self, step: Sequence[float]) -> "Prediction":
+        """The values alone, after a step (q,) along the derivatives."""
+        weights = np.append(1.0, step)[None]
+        moved = [np.tensordot(weights, u, 1) for u in self.displacement]
+        return Prediction(moved, weights @ self.force)
+
     def scaled(self, times: float) -> "Prediction":
         return Prediction([times * u for u in self.displacement], times * self.force)
 
@@ -237,8 +243,8 @@ class Regression:
             pooled = typical * np.sqrt(len(every) / self.spare)
         change = 0.0
         for comparison, own in zip(self.comparisons, deviations, strict=True):
-            scale = [_median(d) if len(d) >= _ENOUGH else pooled for d in own]
-            scale = np.maximum(scale, comparison.frame.noise or self._least_scale)
+            found = [_median(d) if len(d) >= _ENOUGH else pooled for d in own]
+            scale = np.maximum(found, comparison.frame.noise or self._least_scale)
             used = comparison.present.any(axis=1)
             change = max(change, np.abs(scale / comparison.scale - 1)[used].max())
             comparison.scale = np.where(used, scale, scale.max())

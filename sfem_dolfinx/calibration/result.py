@@ -29,7 +29,7 @@ class Identification:
 
     parameters: dict[str, float]
     covariance: np.ndarray
-    material: Material | dict[str, Material]
+    material: Material | dict[Any, Material]
     history: dict[str, np.ndarray]
     misfit: dict[str, float]
     notes: tuple[str, ...] = ()

@@ -91,6 +91,13 @@ class Search:
                 return bool(self.step @ regression.gradient < 1 + 1e-3 * regression.squares)
         return False
 
+    def stride(self, start: Sequence[Parameter]) -> None:
+        """One untested step from `start`, for a model that improves between predictions."""
+        self.restart(start)
+        self.step = self.regression.fit(self.prediction)
+        if len(self.path) == 1:
+            self._refuse_opposite()
+
     def _descend(self, tolerance: float) -> bool:
         """Move to parameters that fit better, if there are any."""
         regression, step, damping = self.regression, self.step, 0.0

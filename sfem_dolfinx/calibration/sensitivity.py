@@ -57,7 +57,8 @@ def respond(
         unit = _differences(step.state, nudged, start)
         for index, factor in enumerate(factors):
             chosen = np.equal(free, index)[:, None, None]
-            yield Response(*(np.vstack([factor * a, chosen * a[0]]) for a in unit), step.state)
+            displacement, force = (np.vstack([factor * a, chosen * a[0]]) for a in unit)
+            yield Response(displacement, force, step.state)
         return
 
     def loading(factor: float) -> Loading:

@@ -119,8 +119,9 @@ class Simulation:
         linear, quadratic, forces = [], [], []
         responses = respond(stage, self._path(loads), self._substeps)
         for sampling, response in zip(self._samplings, responses, strict=True):
-            for values, sample in zip((linear, quadratic), samples[sampling], strict=True):
-                values.append(sample(response.displacement))
+            at_old_nodes, at_all_nodes = samples[sampling]
+            linear.append(at_old_nodes(response.displacement))
+            quadratic.append(at_all_nodes(response.displacement))
             forces.append(self._reaction(weights, response))
         force = np.array(forces)[self._weighed].T
         return Prediction(quadratic, force), Prediction(linear, force)

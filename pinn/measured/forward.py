@@ -1,0 +1,138 @@
+"""A network that solves the equations at one load, for whatever constants it is asked."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sfem_dolfinx.calibration.search import size
+from sfem_dolfinx.errors import ConvergenceError
+from sfem_dolfinx.fields.fields import Fields
+from sfem_dolfinx.materials import mandel
+from sfem_dolfinx.materials.material import Material
+from sfem_dolfinx.materials.parameters import Materials, Parameter, by_group, replaced
+
+from ..loss.data import nodal_data
+from ..loss.equations import equations
+from ..loss.problem import Problem
+from ..loss.terms import Term
+from ..networks.kinematics import STRESS_COMPONENTS
+from ..networks.network import Network
+from ..training.initial import random_network, warm_network
+from ..training.levenberg_marquardt import LevenbergMarquardt, damped_factor
+from ..training.objective import Trainee
+from ..training.rounds import DEPTH
+from ..training.survey import Survey
+from .holes import with_holes
+from .loads import scaled
+
+_WARM_UP_ROUNDS, _STEPS_A_ROUND = 2, 7
+# Points a step, against the usual number. With fewer, force leaks away between them.
+_SAMPLE = 1.5
+# After a change of the constants, training goes on until the residual is about what it was.
+_RECOVERED, _MOST_ROUNDS = 1.5, 6
+_NUDGE = 1e-6
+
+
+class Forward:
+    """The S-FEM results give the network its scales and its first shape. The equations do the rest.
+
+    Attributes:
+        network: As last trained.
+        residual: Of the equations then.
+    """
+
+    def __init__(
+        self,
+        fields: Fields,
+        load: float,
+        start: Network | None,
+        seed: int,
+        device: str | torch.device,
+    ):
+        self._fields, self._load, self._seed, self._device = fields, load, seed, device
+        self._generator = torch.Generator().manual_seed(seed)
+        self._optimiser = LevenbergMarquardt()
+        self.network, self.residual = start, np.inf
+
+    def train(self, guess: Materials, parameters: Sequence[Parameter], width: int) -> None:
+        """Take a few more steps at this `width`, now for `guess` with these parameters."""
+        try:
+            changed = replaced(guess, {p.name: p.value for p in parameters})
+        except ValueError as error:  # A step too far, such as to a negative bulk modulus.
+            raise ConvergenceError(str(error)) from None
+        materials = list(by_group(changed).values())
+        # Residuals are relative, and the network's outputs of order one, for these constants too.
+        fields = scaled(self._fields, self._load, self._compliance(materials))
+        problem = Problem([fields], (), self._seed, self._device)
+        terms = equations(problem, materials)
+        # Only now, since holes are to shape the network's inputs and not the loss.
+        problem.corners = with_holes(problem.corners, fields.boundary, problem.depth)
+        trainee = self._started(problem, terms, width)
+        survey = Survey(trainee, terms)
+        self._optimiser.damping = min(self._optimiser.damping, survey.physics**2)
+        for _ in range(_MOST_ROUNDS):
+            self._round(trainee, survey, {})
+            survey = Survey(trainee, terms)
+            if survey.physics < _RECOVERED * self.residual:
+                break
+        self.network, self.residual = trainee.network, survey.physics
+        self._trainee = Trainee(trainee.network, parameters)
+        self._directions = self._follow(survey)
+
+    @torch.no_grad()
+    def at(self, points: np.ndarray, regions: np.ndarray) -> np.ndarray:
+        """The displacement and its q derivatives (1 + q, d, n) at points (n, d) in `regions`."""
+        trainee, results = self._trainee, np.empty((1 + len(self._directions), *points.shape))
+        start = trainee.vector
+        for row, direction in reversed(list(enumerate([0.0, *self._directions]))):
+            trainee.assign(start + _NUDGE * direction)
+            for region in np.unique(regions).tolist():
+                inside = regions == region
+                rows = {"points": torch.as_tensor(points[inside], device=start.device)}
+                results[row, inside] = trainee.network(region, rows).displacement.cpu().numpy()
+        results[1:] = (results[1:] - results[0]) / _NUDGE
+        return np.ascontiguousarray(results.mT)
+
+    def _started(self, problem: Problem, terms: list[Term], width: int) -> Trainee:
+        if self.network is not None:
+            network = warm_network(problem, self.network)
+            for perceptron in network.perceptrons:
+                perceptron.widen(max(width, perceptron.width), self._generator)
+            return Trainee(network)
+        trainee, data = Trainee(random_network(problem, width, DEPTH)), nodal_data(problem, True)
+        for _ in range(_WARM_UP_ROUNDS):
+            self._round(trainee, Survey(trainee, terms + data), {term.name: 10.0 for term in data})
+        return trainee
+
+    def _round(self, trainee: Trainee, survey: Survey, weights: dict[str, float]) -> None:
+        for _ in range(_STEPS_A_ROUND):
+            sample = survey.sample(int(_SAMPLE * trainee.size), weights, self._generator)
+            self._optimiser.step(trainee, sample)
+
+    def _follow(self, survey: Survey) -> Tensor:
+        """How the weights must change (q, size) with each parameter for the equations to hold."""
+        trainee, count = self._trainee, len(self._trainee.unknowns)
+        gram = trainee.jacobian(survey.sample(2 * trainee.size, {}, self._generator)).gram()
+        factor = damped_factor(gram[count:, count:], 1e-13 * gram.diagonal().max().item())
+        if factor is None:
+            raise ConvergenceError("The network's Jacobian is not finite.")
+        directions = -torch.cholesky_solve(gram[count:, :count], factor).T
+        per_size = [
+            (p.to_free(p.value + _NUDGE * size(p)) - p.to_free(p.value)) / _NUDGE
+            for p in trainee.unknowns
+        ]
+        return torch.nn.functional.pad(directions, (count, 0)) * gram.new_tensor(per_size)[:, None]
+
+    def _compliance(self, materials: Sequence[Material]) -> float:
+        """How much more these materials strain under the S-FEM stress than the S-FEM body did."""
+        fields, used = self._fields, STRESS_COMPONENTS[self._fields.plane]
+        stress, strain = (
+            self._load * mandel.from_tensor(t) for t in (fields.stress, fields.strain)
+        )
+        own = np.empty_like(strain)
+        for region, material in enumerate(materials):
+            inside = fields.node_regions == region
+            own[inside] = -material.residual(0 * stress[inside], stress[inside])
+        return float(np.abs(own[:, used]).sum() / np.abs(strain[:, used]).sum())

@@ -1,0 +1,39 @@
+"""The centres of a plane body's small holes and round notches.
+
+Stress varies about them much as it does about a corner, so log-polar inputs serve there too.
+"""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sfem_dolfinx.fields.collocation import Boundary
+
+from ..loss.corners import Corners
+
+_MOST = 4
+# The least angle that an arc must turn through.
+_TURN = np.radians(60.0)
+
+
+def with_holes(corners: Corners, boundary: Boundary, depth: float) -> Corners:
+    """`corners`, and the centres of concave arcs whose radius is below the body's `depth`."""
+    points, normals = boundary.points, boundary.normals
+    if points.shape[1] == 3:
+        return corners
+    nearest = KDTree(points).query(points, k=2)[1][:, 1]
+    chords, turns = points[nearest] - points, normals[nearest] - normals
+    curvatures = -(chords * turns).sum(axis=1) / np.square(chords).sum(axis=1)
+    left = curvatures > 1 / depth
+    radii = 1 / curvatures[left]
+    centres, angles = points[left] + radii[:, None] * normals[left], boundary.weights[left] / radii
+
+    found, sizes = list(corners.points), list(corners.sizes)
+    for _ in range(_MOST * bool(left.any())):
+        arcs = KDTree(centres).query_ball_point(centres, radii / 2)
+        arc = max(arcs, key=lambda rows: angles[rows].sum())
+        if angles[arc].sum() < _TURN:
+            break
+        found.append(np.average(centres[arc], 0, angles[arc]))
+        sizes.append(np.average(radii[arc], 0, angles[arc]))
+        angles[arc] = 0.0
+    return Corners(np.reshape(found, (-1, 2)), np.array(sizes))
