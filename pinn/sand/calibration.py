@@ -9,8 +9,9 @@ from scipy.special import expit, logit
 from sfem_dolfinx.parallel import on_root
 from sfem_dolfinx.sand.hypoplastic import Hypoplastic
 
-from .misfit import Misfit, minimise, rate_changes
+from .misfit import Misfit
 from .record import Record, first_loadings
+from .search import minimise, rate_changes
 from .simulation import Programme
 
 # How much sands differ in each of the coordinates of `_free`.
@@ -35,7 +36,9 @@ def calibrated(misfit: Misfit, guess: Hypoplastic | None = None) -> Hypoplastic:
     """`calibrate` on this rank."""
     guess = guess or _typical(misfit.measured[..., 2])
     family = _Around(guess.in_unit("kPa"))
-    return family.law(minimise(misfit, family, np.zeros(8), _PENALTY)).in_unit(guess.unit)
+    # Eight parameters are too few to bend to scatter, which would only excuse their own errors.
+    x = minimise(misfit, family, np.zeros(8), _PENALTY, scatter=False)
+    return family.law(x).in_unit(guess.unit)
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,14 @@ from sfem_dolfinx.sand import kernels
 from sfem_dolfinx.sand.hypoplastic import Hypoplastic
 from sfem_dolfinx.sand.neural import OUTPUTS, NeuralSand
 
-from .misfit import rate_changes
+from .search import rate_changes
 from .simulation import Programme, tensors
 
 # How far ln G, ln A, bv and bs may stray, as the Cholesky factor of their covariance.
-_STRAY = np.array([[0.4, 0, 0, 0], [0.55, 1.3, 0, 0], [0, 0, 0.12, 0], [0, 0, 0, 0.07]])
+_STRAY = np.array([[0.4, 0, 0, 0], [0.55, 1.3, 0, 0], [0, 0, 0.12, 0], [0, 0, 0, 0.1]])
 # How far compression and extension may differ, as a share of that.
-_LODE = 0.25
-_MIXED_UNITS = 12
+_LODE = 0.35
+_MIXED_UNITS = 6
 # The training range is that of the tests and this much more, in each input.
 _MARGIN = np.array([0.4, 0.08, 0.05])
 
@@ -73,12 +73,12 @@ def _hidden_layer(low: np.ndarray, high: np.ndarray, seed: int) -> tuple[np.ndar
     """
     middle = [(low + high) / 2]
     draws = qmc.Halton(6, rng=seed).random(_MIXED_UNITS)
-    mixed = ndtri(0.05 + 0.9 * draws[:, 2::-1]) * [0.2, 2.0, 6.0]
+    mixed = ndtri(0.05 + 0.9 * draws[:, 2::-1]) * [0.05, 3.0, 3.0]
     groups = [  # Slopes, centres, and the size of the whole group.
-        ([0.2, 0.0, 0.0], middle, 2.0),
-        ([0.0, 0.5, 0.0], middle, 1.8),
-        ([0.0, 4.0, 0.0], np.linspace(low, high, 5)[1:-1], 0.6),
-        ([0.0, 0.0, 5.0], np.linspace([0, 0, 0.1], [0, 0, 1.25], 7), 1.5),
+        ([0.2, 0.0, 0.0], middle, 1.0),
+        ([0.0, 0.5, 0.0], middle, 1.5),
+        ([0.0, 4.0, 0.0], np.linspace(low, high, 5)[1:-1], 0.9),
+        ([0.0, 0.0, 8.0], np.linspace([0, 0, 0.1], [0, 0, 1.25], 10), 2.0),
         (mixed, low + (high - low) * draws[:, :2:-1], 0.8),
     ]
     rows, scales = [], []

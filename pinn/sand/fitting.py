@@ -16,8 +16,9 @@ from sfem_dolfinx.sand.neural import NeuralSand
 from .calibration import calibrated
 from .checks import check
 from .correction import Correction
-from .misfit import Misfit, minimise
+from .misfit import Misfit, losses
 from .record import Record, first_loadings
+from .search import minimise
 from .simulation import simulate, synthetic_test
 
 if TYPE_CHECKING:
@@ -70,26 +71,27 @@ def _through_simulation(
     tests: list[Record], reference: Hypoplastic | None, seed: int
 ) -> NeuralSand:
     folds = _folds(tests) if len(tests) > 1 else []
-    losses = np.zeros(len(PENALTIES))
+    scores = np.ones(len(PENALTIES))
     with progress("Learning the sand") as update:
         for done, fold in enumerate(folds):
             update(done / (len(folds) + 1), f"cross-validation {done + 1} of {len(folds)}")
             left_out = Misfit([tests[i] for i in fold])
             others = [test for i, test in enumerate(tests) if i not in fold]
             for j, law in enumerate(_ever_looser(others, reference, seed)):
-                losses[j] += left_out.losses(left_out.run(law)).sum() / len(tests)
+                # A geometric mean, since a test on the verge of liquefying would rule a plain one.
+                scores[j] *= np.prod(losses(left_out.errors(left_out.run(law))) ** (1 / len(tests)))
         update(len(folds) / (len(folds) + 1), "all tests")
         laws = list(_ever_looser(tests, reference, seed))
         update(1.0, "done")
     # With nothing to validate on, the firmest correction is the only one to be trusted.
-    ranking = np.argsort(losses).tolist() if folds else [1, 0]
+    ranking = np.argsort(scores).tolist() if folds else [1, 0]
     probes = _probes(laws[0])
     allowed = _failures(laws[0], probes)
     best = next(j for j in ranking if _failures(laws[j], probes) <= allowed)
     names = [f"{penalty:g}" for penalty in PENALTIES]
     notes = {
         "penalty": names[best],
-        "cross_validation": dict(zip(names, losses.tolist(), strict=True)) if folds else {},
+        "cross_validation": dict(zip(names, scores.tolist(), strict=True)) if folds else {},
         "unphysical": [names[j] for j in ranking[: ranking.index(best)]],
     }
     return laws[best].replace(notes=notes)
@@ -103,7 +105,7 @@ def _ever_looser(
     family = Correction(reference or calibrated(misfit), misfit.measured, seed)
     x = np.zeros(family.size)
     for penalty in PENALTIES:
-        x = minimise(misfit, family, x, penalty) if penalty < np.inf else x
+        x = minimise(misfit, family, x, penalty, scatter=True) if penalty < np.inf else x
         yield family.law(x)
 
 
