@@ -35,6 +35,11 @@ class Loading:
         """`fixed` on the own nodes."""
         return self.fixed[: len(self.force)]
 
+    def matches(self, other: "Loading", mesh: LocalMesh) -> bool:
+        """Whether the forces and displacements are the same, to round-off."""
+        pairs = (self.force, other.force), (self.displacement, other.displacement)
+        return all(mesh.norm(ours - theirs) <= 1e-12 * mesh.norm(theirs) for ours, theirs in pairs)
+
 
 def assemble_loading(
     mesh: LocalMesh,

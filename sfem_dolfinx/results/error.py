@@ -50,7 +50,7 @@ def estimate(
     """The errors of the displacement and the stress in `results`, which `path` led to."""
     mesh = discretisation.local
     limit = _MOST_REFINED_UNKNOWNS[mesh.dim] / (1 if iterates_well(path[-1][0].body) else 5)
-    if mesh.unknowns * 2**mesh.dim <= limit:
+    if mesh.unknowns * 2**mesh.dim <= limit and path[0][0].repeatable:
         # A finer mesh is softer, and may not carry a load close to the limit.
         with suppress(ConvergenceError):
             return _by_refinement(discretisation, path, results)

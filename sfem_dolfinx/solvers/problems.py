@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import singledispatch
+from functools import cached_property, singledispatch
 from typing import Any
 
 import dolfinx
@@ -17,12 +17,15 @@ from ..mesh.grouped import Group, GroupedMesh
 from ..mesh.local import reference_cell
 from ..mesh.where import tag_values
 from ..parallel import together
+from ..results.solution import Solution
 from ..smoothing.methods import check_method
 from ..smoothing.operator import halo_layers, needs_b_bar
 from .discretisation import Discretisation, Materials, set_own_values, split_materials
+from .forms import held_by, loads_of, supports_of
 from .linear import Options
 from .rigid import refuse_rigid_motion
-from .stepping import Stepper, load_factors
+from .stage import Stage
+from .stepping import LoadStep, Stepper, load_factors
 
 
 class Smoothing:
@@ -48,15 +51,22 @@ class Smoothing:
         self._grouped = GroupedMesh(V.mesh, groups)
         self._discretisations: dict[Any, Discretisation] = {}
 
-    def body(self, material: Materials, plane: str | None) -> Body:
-        """These domains filled with a material."""
+    def discretisation(self, material: Materials) -> Discretisation:
+        """The mesh, in the regions of a material."""
         groups, materials = split_materials(material)
         key = groups, halo_layers(materials)
         if key not in self._discretisations:
             self._discretisations[key] = Discretisation(
                 self._grouped, material, self.function_space
             )
-        operator = self._discretisations[key].operator(self.method, plane, needs_b_bar(materials))
+        return self._discretisations[key]
+
+    def body(self, material: Materials, plane: str | None) -> Body:
+        """These domains filled with a material."""
+        materials = split_materials(material)[1]
+        operator = self.discretisation(material).operator(
+            self.method, plane, needs_b_bar(materials)
+        )
         return Body(operator, materials)
 
 
@@ -127,6 +137,24 @@ class _Problem:
         )
         self._stepper = Stepper(self._body, petsc_options, petsc_options_prefix)
         self._state = self._body.initial_state()
+        self._discretisation, self._form = smoothing.discretisation(material), L
+        self._options = petsc_options
+        self._solved: LoadStep | None = None
+
+    @cached_property
+    def solution(self) -> Solution:
+        """The last solve as a `Solution`, with stress, the error estimate, files and fields."""
+        if self._solved is None:
+            raise ValueError("There is no solution until a `solve` has converged.")
+        body, step = self._body, self._solved
+        if not self._loading().matches(step.loading, body.mesh):
+            raise ValueError("L or bcs have changed since the last solve. Take `solution` before.")
+        supports = supports_of(self.bcs, self._V, body.mesh, step.state.displacement)
+        axisymmetric = body.operator.plane == "axisymmetric"
+        loads = () if self.L is None else loads_of(self._form, body.mesh, axisymmetric)
+        repeatable = not any(material.has_history for material in body.materials)
+        stage = Stage(body, 1.0, tuple(supports), tuple(loads), (), self._options, repeatable)
+        return Solution(self._discretisation, stage, step, None, None)
 
     @property
     def A(self) -> PETSc.Mat:
@@ -142,6 +170,15 @@ class _Problem:
     def x(self) -> PETSc.Vec:
         """The values of `u`."""
         return self.u.x.petsc_vec
+
+    def _follow(self, factors: list[float]) -> Any:
+        loading, self._solved = self._loading(), None
+        vars(self).pop("solution", None)
+        for step in self._stepper.follow(self._state, loading, factors):
+            self._state = self._state if self._body.linear else step.state
+            set_own_values(self.u, step.state.displacement[: self._body.mesh.owned_nodes])
+        self._solved = step
+        return self.u
 
     def _loading(self) -> Loading:
         mesh = self._body.mesh
@@ -176,9 +213,7 @@ class LinearProblem(_Problem):
         """Assemble and solve, and return `u`."""
         if not self._body.linear:
             raise ValueError("This material is not linear: use NonlinearProblem.")
-        (step,) = self._stepper.follow(self._state, self._loading(), [1.0])
-        set_own_values(self.u, step.state.displacement[: self._body.mesh.owned_nodes])
-        return self.u
+        return self._follow([1.0])
 
 
 class NonlinearProblem(_Problem):
@@ -194,22 +229,15 @@ class NonlinearProblem(_Problem):
 
         Past the limit load this raises `ConvergenceError`, with `u` at the last converged step.
         """
-        factors = load_factors(steps, self._body)
-        for step in self._stepper.follow(self._state, self._loading(), factors):
-            self._state = step.state
-            set_own_values(self.u, step.state.displacement[: self._body.mesh.owned_nodes])
-        return self.u
+        return self._follow(load_factors(steps, self._body))
 
 
 def _prescribed(body: Body, V: Any, bcs: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
     """Which unknowns `bcs` fix (n, d), and their values on the own nodes."""
     mesh, index_map = body.mesh, V.dofmap.index_map
-    size = (index_map.size_local + index_map.num_ghosts) * mesh.dim
-    fixed, values = np.zeros(size, dtype=bool), np.zeros(size)
+    fixed = np.zeros(mesh.points.shape, dtype=bool)
+    values = np.zeros((index_map.size_local + index_map.num_ghosts, mesh.dim))
     for bc in bcs:
-        if not V._cpp_object.contains(bc.function_space):
-            raise ValueError("A boundary condition is not on the smoothing's function space.")
-        fixed[bc.dof_indices()[0]] = True
-        bc.set(values)
-    own_fixed, own_values = (a.reshape(-1, mesh.dim)[: mesh.owned_nodes] for a in (fixed, values))
-    return mesh.node_ghosts.fill(own_fixed), own_values
+        fixed |= held_by(bc, V, mesh)
+        bc.set(values.ravel())
+    return fixed, values[: mesh.owned_nodes]

@@ -17,7 +17,11 @@ from .stepping import LoadStep, Stepper
 
 @dataclass(frozen=True)
 class Stage:
-    """A body and what it is ramped to."""
+    """A body and what it is ramped to.
+
+    Attributes:
+        repeatable: False if the loads that came before matter, and are not known.
+    """
 
     body: Body
     thickness: float
@@ -25,6 +29,7 @@ class Stage:
     loads: tuple[Load, ...]
     initial_states: tuple[InitialState, ...]
     options: Options | None
+    repeatable: bool = True
 
     @cached_property
     def loading(self) -> Loading:
@@ -33,13 +38,11 @@ class Stage:
 
     def refuse_changed_functions(self) -> None:
         """Results that call the user's functions again must get the values that were solved for."""
-        now, then, norm = self._assemble_loading(), self.loading, self.body.mesh.norm
-        for new, old in ((now.force, then.force), (now.displacement, then.displacement)):
-            if norm(new - old) > 1e-12 * norm(old):
-                raise ValueError(
-                    "A load or support function gives other values than when it was solved for."
-                    " Bind what it reads, as in `lambda x, p=p: ...`."
-                )
+        if not self._assemble_loading().matches(self.loading, self.body.mesh):
+            raise ValueError(
+                "A load or support function gives other values than when it was solved for."
+                " Bind what it reads, as in `lambda x, p=p: ...`."
+            )
 
     def _assemble_loading(self) -> Loading:
         plane = self.body.operator.plane
