@@ -98,6 +98,19 @@ def guesses():
             )
 
 
+def network(seeds=3):
+    """`pinn.identify` on the noisy plate, with new noise and new weights for each seed."""
+    import pinn
+
+    fields = specimens.plate(specimens.plate_mesh(), GUESS).solve().fields()
+    for seed in range(seeds):
+        started = time.process_time()
+        result = pinn.identify(fields, GUESS, ("E", "nu"), frames=plate_frame(seed), seed=seed)
+        for name, miss in zip(result.parameters, errors(result.parameters, STEEL), strict=True):
+            print(f"{name} {miss:+.3%} ± {result.std[name] / getattr(STEEL, name):.3%}", end="  ")
+        print(f"{time.process_time() - started:.0f} s")
+
+
 def peer(draws=5, allowed=(1e-3, 1e-2)):
     """Each on the coarsest mesh on which E is within 0.1% and ν within 1%, rms over the draws."""
     frames = [plate_frame(seed) for seed in range(draws)]
@@ -136,7 +149,7 @@ def scaling():
         print(f"{cells:>7} cells {len(frame):>7} points  {time.perf_counter() - started:.2f} s")
 
 
-STUDIES = (steel, coverage, bar_coverage, guesses, peer, scaling)
+STUDIES = (steel, coverage, bar_coverage, guesses, network, peer, scaling)
 
 
 def main():

@@ -25,13 +25,15 @@ from ..training.objective import Trainee
 from ..training.rounds import DEPTH
 from ..training.survey import Survey
 from .holes import with_holes
-from .loads import scaled
+from .loads import moves_supports, scaled
 
 _WARM_UP_ROUNDS, _STEPS_A_ROUND = 2, 7
 # Points a step, against the usual number. With fewer, force leaks away between them.
 _SAMPLE = 1.5
 # After a change of the constants, training goes on until the residual is about what it was.
 _RECOVERED, _MOST_ROUNDS = 1.5, 6
+# Or until it is so small that no measurement would tell.
+_NEGLIGIBLE = 3e-3
 _NUDGE = 1e-6
 
 
@@ -41,6 +43,7 @@ class Forward:
     Attributes:
         network: As last trained.
         residual: Of the equations then.
+        leak: The share of the load that it surely fails to carry to the supports.
     """
 
     def __init__(
@@ -54,7 +57,7 @@ class Forward:
         self._fields, self._load, self._seed, self._device = fields, load, seed, device
         self._generator = torch.Generator().manual_seed(seed)
         self._optimiser = LevenbergMarquardt()
-        self.network, self.residual = start, np.inf
+        self.network, self.residual, self.leak = start, np.inf, 0.0
 
     def train(self, guess: Materials, parameters: Sequence[Parameter], width: int) -> None:
         """Take a few more steps at this `width`, now for `guess` with these parameters."""
@@ -75,9 +78,10 @@ class Forward:
         for _ in range(_MOST_ROUNDS):
             self._round(trainee, survey, {})
             survey = Survey(trainee, terms)
-            if survey.physics < _RECOVERED * self.residual:
+            if survey.physics < max(_RECOVERED * self.residual, _NEGLIGIBLE):
                 break
         self.network, self.residual = trainee.network, survey.physics
+        self.leak = _leak(problem, trainee.network)
         self._trainee = Trainee(trainee.network, parameters)
         self._directions = self._follow(survey)
 
@@ -136,3 +140,22 @@ class Forward:
             inside = fields.node_regions == region
             own[inside] = -material.residual(0 * stress[inside], stress[inside])
         return float(np.abs(own[:, used]).sum() / np.abs(strain[:, used]).sum())
+
+
+@torch.no_grad()
+def _leak(problem: Problem, network: Network) -> float:
+    """By virtual work, which is the same for every stress in equilibrium, whatever the material.
+
+    At a sharp corner a network can shed most of the load and still have a small residual.
+    """
+    fields, used = problem.fields, STRESS_COMPONENTS[problem.fields.plane]
+    if moves_supports(fields):
+        return 0.0
+    virtual = problem.node_volumes[:, None] * mandel.from_tensor(fields.strain)[:, used]
+    work = 0.0
+    for region in problem.regions:
+        inside = fields.node_regions == region
+        local = network(region, {"points": problem.tensor(fields.points[inside])})
+        work += np.vdot(virtual[inside], local.stress_components.cpu().numpy())
+    carried = work / np.vdot(virtual, problem.outputs(fields, "stress"))
+    return max(float(abs(1 - carried)) - fields.error.stress, 0.0)

@@ -36,4 +36,5 @@ def with_holes(corners: Corners, boundary: Boundary, depth: float) -> Corners:
         found.append(np.average(centres[arc], 0, angles[arc]))
         sizes.append(np.average(radii[arc], 0, angles[arc]))
         angles[arc] = 0.0
-    return Corners(np.reshape(found, (-1, 2)), np.array(sizes))
+    foci = np.reshape(found, (-1, 2))
+    return Corners(foci, np.zeros_like(foci), np.array(sizes))

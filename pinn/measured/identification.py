@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
 
 from sfem_dolfinx.calibration.conclusion import conclude
-from sfem_dolfinx.calibration.first_guess import suited
+from sfem_dolfinx.calibration.first_guess import inside_range, search_from
 from sfem_dolfinx.calibration.frame import Frame, as_frames, stated_factors
 from sfem_dolfinx.calibration.placing import Located, for_each, locate, refuse_misplaced
 from sfem_dolfinx.calibration.refusals import refuse_scale
 from sfem_dolfinx.calibration.regression import Prediction, Regression
 from sfem_dolfinx.calibration.result import Identification
-from sfem_dolfinx.calibration.search import Search, size
+from sfem_dolfinx.calibration.search import Search
+from sfem_dolfinx.errors import ConvergenceError
 from sfem_dolfinx.fields.fields import Fields
 from sfem_dolfinx.materials import mandel
 from sfem_dolfinx.materials.parameters import Materials, Parameter, by_group
@@ -22,13 +24,15 @@ from sfem_dolfinx.progress import progress
 from ..networks.network import Network
 from .forward import Forward
 from .loads import has_forces, resultant
+from .trail import Trail
 
-# The network's width in each iteration.
-_WIDTHS = (10,) * 2 + (12,) * 8 + (15,) * 10 + (18,) * 10
-# Iterations end once the estimates have stayed this close while the residual halved.
-_TOLERANCE = 4e-3
-# If they never do, this is the most that they may wander and still be reported.
-_WORST = 0.05
+# A narrow network brings the parameters this near. Wider ones follow, one for each iteration.
+_FIRST_WIDTH, _NEAR = 10, 0.1
+_WIDTHS = (12,) * 6 + (15,) * 12 + (18,) * 10
+# Past this `Trail.doubt`, estimates that never settled are not reported.
+_WORST_DOUBT = 5.0
+# A network that has lost this share of the load does not find it again.
+_WORST_LEAK = 0.4
 
 
 def identify_measured(
@@ -70,55 +74,29 @@ def identify_measured(
         return Prediction(displacement, np.zeros((1 + len(parameters), 0)))
 
     regression = Regression([f[rows] for f, rows in zip(frames, inside, strict=True)], rigid)
-    search, recent = Search(predict, regression, lambda fraction, note: None), _Recent()
-    parameters = [_suited(parameter, fields, abs(largest)) for parameter in unknowns]
+    width, trail = _FIRST_WIDTH, Trail()
     with progress("Identifying") as report:
-        for iteration, width in enumerate(_WIDTHS, 1):  # noqa: B007
-            search.stride(parameters)
-            parameters = search.parameters
-            recent.note(search, max(forward.residual for forward in networks.values()))
-            report(iteration / len(_WIDTHS), f"estimates within {recent.wander:.1%}")
-            if recent.wander < _TOLERANCE:
+        search = Search(predict, regression, lambda _, note: report(0.0, note))
+        level = partial(_stress_level, fields, abs(largest))
+        search_from([inside_range(unknown) for unknown in unknowns], search, level, _NEAR)
+        for iteration, width in enumerate(_WIDTHS, 1):
+            search.stride()
+            residual, leak = np.max([(f.residual, f.leak) for f in networks.values()], axis=0)
+            if leak > _WORST_LEAK:
+                raise ConvergenceError(
+                    f"The network loses {leak:.0%} of the load, as it may at a sharp corner. Use"
+                    " sfem.calibrate for this body."
+                )
+            trail.note(search, residual, leak)
+            report(iteration / len(_WIDTHS), f"width {width}, residual {residual:.1e}")
+            if trail.doubt < 1:
                 break
         # The checks go on to train for other constants.
-        network, errors = networks[largest].network, recent.errors(search)
+        network, errors = networks[largest].network, trail.errors()
         outside = [int(np.count_nonzero(~rows)) for rows in inside]
-        settled, remedy = recent.wander < _WORST, "sfem.calibrate"
+        settled, remedy = trail.doubt < _WORST_DOUBT, "sfem.calibrate"
         result = conclude(search, settled, guess, len(unknowns), outside, errors, remedy)
     return replace(result, network=network)
-
-
-class _Recent:
-    """The iterations since the residual was twice its lowest, which show how far off the last is.
-
-    A network's bias goes as the square of its residual, so three quarters of it went in that time.
-
-    Attributes:
-        wander: The rms relative distance of their estimates from the last.
-    """
-
-    def __init__(self) -> None:
-        self._notes: list[tuple[float, Sequence[Parameter], Prediction, list[Parameter]]] = []
-        self.wander = np.inf
-
-    def note(self, search: Search, residual: float) -> None:
-        self._notes.append((residual, search.base, search.prediction, search.parameters))
-        residuals = np.array([note[0] for note in self._notes])
-        (coarse,) = np.nonzero(residuals[:-3] > 2 * residual)
-        del self._notes[: coarse.max(initial=0)]
-        distances = [search.distance(note[3]) for note in self._notes[:-1] or self._notes]
-        self.wander = np.sqrt(np.mean(np.square(distances))) if len(self._notes) > 3 else np.inf
-
-    def errors(self, search: Search) -> list[Prediction]:
-        """How their predictions differ from the last one's, all at the last estimate."""
-        final = search.parameters
-        *earlier, last = (
-            prediction.after(
-                [(f.value - b.value) / size(b) for f, b in zip(final, base, strict=True)]
-            )
-            for _, base, prediction, _ in self._notes
-        )
-        return [one.shifted(last, -1).scaled(len(earlier) ** -0.5) for one in earlier]
 
 
 def _locate(fields: Fields, frame: Frame) -> Located:
@@ -128,11 +106,8 @@ def _locate(fields: Fields, frame: Frame) -> Located:
     return found
 
 
-def _suited(parameter: Parameter, fields: Fields, load: float) -> Parameter:
-    if parameter.key != "yield_stress":
-        return parameter
-    own = fields.node_regions == fields.region_names.index(parameter.group)
-    stress = load * mandel.von_mises(mandel.from_tensor(fields.stress[own]))
-    return suited(
-        parameter, np.mean(stress**6) ** (1 / 6), bool(parameter.value > 0.9 * stress.max())
-    )
+def _stress_level(fields: Fields, load: float, group: str) -> float:
+    """A mean of the von Mises stress that leans towards its peak."""
+    own = fields.node_regions == fields.region_names.index(group)
+    stress = mandel.von_mises(mandel.from_tensor(fields.stress[own]))
+    return load * float(np.mean(stress**6) ** (1 / 6))

@@ -12,6 +12,12 @@ def has_forces(fields: Fields) -> bool:
     return bool(_tractions(fields).any() or fields.interior.body_force.any())
 
 
+def moves_supports(fields: Fields) -> bool:
+    """Whether any prescribed displacement is other than zero."""
+    boundary = fields.boundary
+    return bool(boundary.values[boundary.fixed].any() or fields.concentrated.displacement.any())
+
+
 def resultant(fields: Fields) -> float:
     """Of the tractions, if they all pull one way so that a load cell reads it."""
     forces = _areas(fields)[:, None] * _tractions(fields)

@@ -80,7 +80,8 @@ def calibrate(
     start = [*constants, *simulation.first_load_factors(rigid)]
     with progress("Calibrating") as report:
         search = Search(simulation.predict, regression, report)
-        converged = search_from(start, search, simulation, _NEAR if refine else _TOLERANCE)
+        tolerance = _NEAR if refine else _TOLERANCE
+        converged = search_from(start, search, simulation.stress_level, tolerance)
         uncorrected, errors = search.parameters[: len(constants)], []
         if refine:
             converged, error = _remove_mesh_error(search, simulation)

@@ -5,10 +5,8 @@ curved valley, in which hardening stands in for it. Just below the stresses that
 neither happens.
 """
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,8 +14,8 @@ from ..errors import ConvergenceError
 from ..materials.parameters import Parameter
 from .search import Search
 
-if TYPE_CHECKING:
-    from .simulation import Simulation
+# For a material's group, a von Mises stress that much of it reached in the last prediction.
+type Level = Callable[[str], float]
 
 # Yield stresses as shares of the stress level: the least that is kept, and what replaces others.
 _LOWEST, _SUITABLE = 0.7, 0.85
@@ -30,34 +28,25 @@ def inside_range(parameter: Parameter) -> Parameter:
     return replace(parameter, value=parameter.low + 0.03 * parameter.unit)
 
 
-def suited(yield_stress: Parameter, level: float, idle: bool) -> Parameter:
-    """A yield stress to start from, given the stress `level` and whether this one has no effect."""
-    if level and (idle or yield_stress.value < _LOWEST * level):
-        return replace(yield_stress, value=_SUITABLE * float(level))
-    return yield_stress
-
-
-def search_from(
-    start: list[Parameter], search: Search, simulation: Simulation, tolerance: float
-) -> bool:
+def search_from(start: list[Parameter], search: Search, level: Level, tolerance: float) -> bool:
     """Search, and once more if a step has left all yielding behind. Tells if it converged."""
-    _start_yielding(start, search, simulation)
+    _start_yielding(start, search, level)
     converged = search.run(tolerance)
     if _idle_yield_stresses(search):
         pairs = zip(start, search.base, strict=True)
         again = [old if old.key in ("hardening", "exponent") else new for old, new in pairs]
-        _start_yielding(again, search, simulation)
+        _start_yielding(again, search, level)
         converged = search.run(tolerance)
     return converged
 
 
-def _start_yielding(start: list[Parameter], search: Search, simulation: Simulation) -> None:
+def _start_yielding(start: list[Parameter], search: Search, level: Level) -> None:
     _start_carrying(start, search, 1.5)
     idle, changed = _idle_yield_stresses(search), list(search.base)
     for index, parameter in enumerate(search.base):
-        if parameter.key == "yield_stress":
-            level = simulation.stress_levels[parameter.group]
-            changed[index] = suited(parameter, level, index in idle)
+        stress = level(parameter.group) if parameter.key == "yield_stress" else 0.0
+        if stress and (index in idle or parameter.value < _LOWEST * stress):
+            changed[index] = replace(parameter, value=_SUITABLE * stress)
     if changed != search.base:
         _start_carrying(changed, search, 1.07)
 

@@ -69,6 +69,7 @@ class Identification:
                 axes.axhline(reference[name], color="0.2", ls="--", lw=1, label="reference")
                 axes.legend(frameon=False)
             axes.set(title=f"{name} = {value:.6g} ± {self.std[name]:.2g}", xlabel="iteration")
+            axes.locator_params("x", integer=True)
             axes.spines[["top", "right"]].set_visible(False)
         with replacing(path) as partial:
             figure.savefig(partial, dpi=150)

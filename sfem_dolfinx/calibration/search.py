@@ -18,7 +18,7 @@ _ITERATIONS = 40
 def size(parameter: Parameter) -> float:
     """The change that steps, derivatives and relative errors are counted in."""
     if parameter.low == -np.inf:
-        return parameter.unit
+        return max(parameter.unit, abs(parameter.value))
     if parameter.high == np.inf:
         return parameter.value - parameter.low
     return (parameter.high - parameter.low) / 4
@@ -91,12 +91,10 @@ class Search:
                 return bool(self.step @ regression.gradient < 1 + 1e-3 * regression.squares)
         return False
 
-    def stride(self, start: Sequence[Parameter]) -> None:
-        """One untested step from `start`, for a model that improves between predictions."""
-        self.restart(start)
+    def stride(self) -> None:
+        """Take the last step untested, for a model that improves from prediction to prediction."""
+        self.restart(self.parameters)
         self.step = self.regression.fit(self.prediction)
-        if len(self.path) == 1:
-            self._refuse_opposite()
 
     def _descend(self, tolerance: float) -> bool:
         """Move to parameters that fit better, if there are any."""

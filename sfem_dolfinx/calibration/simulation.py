@@ -41,7 +41,6 @@ class Simulation:
         outside: How many points of each were dropped.
         forces: The reactions that were measured.
         correction: What a much finer mesh would add to the prediction, once that is estimated.
-        stress_levels: For each material, a von Mises stress that much of it reached last time.
     """
 
     def __init__(
@@ -101,9 +100,13 @@ class Simulation:
             if not stage.body.linear:
                 levels.append(_stress_levels(stage.body, response))
         if levels:
-            self.stress_levels = dict(zip(self.materials, np.max(levels, axis=0), strict=True))
+            self._levels = dict(zip(self.materials, np.max(levels, axis=0), strict=True))
         prediction = Prediction(displacement, np.array(forces)[self._weighed].T)
         return prediction.shifted(self.correction) if self.correction else prediction
+
+    def stress_level(self, group: str) -> float:
+        """A von Mises stress that much of this material reached in the last prediction."""
+        return float(self._levels[group])
 
     def refine(self, parameters: Sequence[Parameter]) -> tuple[Prediction, Prediction]:
         """The values on a mesh of half the cell size: in full, and at the old nodes alone."""
