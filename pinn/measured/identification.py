@@ -29,6 +29,8 @@ from .trail import Trail
 # A narrow network brings the parameters this near. Wider ones follow, one for each iteration.
 _FIRST_WIDTH, _NEAR = 10, 0.1
 _WIDTHS = (12,) * 6 + (15,) * 12 + (18,) * 10
+# Above this residual a slender body may keep a false bend, which steady estimates do not reveal.
+_RESIDUAL = 0.012
 # Past this `Trail.doubt`, estimates that never settled are not reported.
 _WORST_DOUBT = 5.0
 # A network that has lost this share of the load does not find it again.
@@ -89,13 +91,13 @@ def identify_measured(
                 )
             trail.note(search, residual, leak)
             report(iteration / len(_WIDTHS), f"width {width}, residual {residual:.1e}")
-            if trail.doubt < 1:
+            if trail.doubt < 1 and residual < _RESIDUAL:
                 break
         # The checks go on to train for other constants.
         network, errors = networks[largest].network, trail.errors()
         outside = [int(np.count_nonzero(~rows)) for rows in inside]
-        settled, remedy = trail.doubt < _WORST_DOUBT, "sfem.calibrate"
-        result = conclude(search, settled, guess, len(unknowns), outside, errors, remedy)
+        usable, remedy = trail.doubt < _WORST_DOUBT, "sfem.calibrate"
+        result = conclude(search, usable, guess, len(unknowns), outside, errors, remedy)
     return replace(result, network=network)
 
 

@@ -45,11 +45,9 @@ def conclude(
     structured = any(frame.likeness for frame in frames)
     numerical, blur = np.zeros_like(regression.normal), 0.1 * regression.squares * structured
     for error in errors:
-        (up, more), (down, less) = (
-            regression.best(search.prediction.shifted(error, s)) for s in (1, -1)
-        )
-        numerical += np.outer(up - down, up - down) / 4
-        blur += 2 * (more + less - 2 * regression.best(search.prediction)[1])
+        shift, squares = regression.effect(search.prediction, error)
+        numerical += np.outer(shift, shift)
+        blur += 4 * squares
     refuse_unyielded(search, blur)
     refuse_undetermined(search, converged)
 

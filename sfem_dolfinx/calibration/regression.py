@@ -177,6 +177,13 @@ class Regression:
         step = self._solve(products[:-1, :-1], products[:-1, -1])
         return step, products[-1, -1] - step @ products[:-1, -1]
 
+    def effect(self, prediction: Prediction, error: Prediction) -> tuple[np.ndarray, float]:
+        """How far (q,) an error of the prediction moves the best step, and its squares after it."""
+        (up, more), (down, less), (_, usual) = (
+            self.best(prediction.shifted(error, sign)) for sign in (1, -1, 0)
+        )
+        return (up - down) / 2, (more + less) / 2 - usual
+
     def agreements(self, prediction: Prediction) -> np.ndarray:
         """Each frame's weighted product of measured and predicted displacement."""
         self._take(prediction.as_derivative())
