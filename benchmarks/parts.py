@@ -1,6 +1,8 @@
 """The parts on which networks are scored, with their S-FEM data and their true solutions."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from . import ROOT, exact, reference, stock
 from .reference import Problem, at
 
 CACHE = ROOT / "build" / "parts"
+SEEDS = range(5)
 STEEL = sfem.Elastic(E=210e3, nu=0.3)
 
 
@@ -77,20 +80,19 @@ def inclusion(size=1.0):
     return Problem(shape("inclusion", size), materials, "stress", load, solution)
 
 
-def hollow_sphere(size=1.0, plane=None):
-    """Lamé's sphere under internal pressure, as an octant or in axisymmetry."""
-    mean = 100.0 / 7
+def revolved_sphere(size=1.0):
+    """Lamé's hollow sphere under internal pressure, in axisymmetry."""
 
     def displacement(x):
         cubed = (x**2).sum(axis=0) ** 1.5
-        return x * mean * (1 / (3 * STEEL.bulk) + 200**3 / (4 * STEEL.mu * cubed))
+        return x * 100 / 7 * (1 / (3 * STEEL.bulk) + 200**3 / (4 * STEEL.mu * cubed))
 
     def load(model):
-        for axis, name in enumerate("xy" if plane else "xyz"):
-            model.fix(at(axis, 0), **{name: 0.0})
+        model.fix(at(0, 0), x=0.0)
+        model.fix(at(1, 0), y=0.0)
         model.pressure("inner", 100.0)
 
-    mesh = reference.geo("thick_cylinder", size) if plane else shape("hollow_sphere", size)
+    mesh, plane = reference.geo("thick_cylinder", size), "axisymmetric"
     return Problem(mesh, STEEL, plane, load, exact.hooke(STEEL, plane, displacement))
 
 
@@ -111,8 +113,9 @@ SMOOTH = {
     "slender_beam": slender_beam,
     "rubber_tube": rubber_tube,
     "inclusion": inclusion,
-    "sphere_axisymmetric": lambda size=1.0: hollow_sphere(size, "axisymmetric"),
-    "sphere_3d": hollow_sphere,
+    "sphere_axisymmetric": revolved_sphere,
+    "sphere_3d": reference.hollow_sphere,
+    "column": lambda size=1.0: reference.column(round(100 / size), cell="quadrilateral"),
 }
 CORNERS = {
     "l_bracket": reference.l_bracket,
@@ -139,8 +142,9 @@ class Part:
         points, weights = scatter(fields)
         return cls(fields, points, weights, (truth or problem.exact)(points))
 
-    def errors(self, result):
-        """The relative L2 errors of displacement and stress."""
+    def errors(self, result, **parameters):
+        """The relative L2 errors of displacement and stress. `parameters` go to `result.at`."""
+        result = SimpleNamespace(at=partial(result.at, **parameters))
         return reference.relative_errors(result, lambda _: self.truth, self.points, self.weights)
 
 

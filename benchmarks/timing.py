@@ -38,3 +38,9 @@ def row(*cells):
 def header(*titles):
     row(*titles)
     row(*["---"] * len(titles))
+
+
+def cpu_timed(job, *arguments, **options):
+    """What a call returns, and the CPU seconds of all its threads."""
+    started = time.process_time()
+    return job(*arguments, **options), time.process_time() - started

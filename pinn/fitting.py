@@ -116,7 +116,8 @@ def _fit(
         best = Candidate(trainee.network, Survey(trainee, physics).physics, {}, frozenset(), False)
     else:
         # A point load has no place in the equations that a network is held to.
-        coupling = Coupling(allowed, tolerance, complete=not fields.concentrated.force.any())
+        complete = not fields.concentrated.force.any()
+        coupling = Coupling(allowed, tolerance, complete, problem.smooth)
         training = Training(trainee, problem.generator, seconds)
         training.run(physics + known * data, coupling, "Training")
         steps, ending, best = training.steps, training.ending, coupling.best

@@ -117,6 +117,7 @@ def _identify(
     if paper:
         _, ending = paper.train(problem, trainee, physics + data, note)
         covariance = np.full((len(unknowns), len(unknowns)), np.nan)
+        survey = Survey(trainee, physics + data)
     else:
         training = Training(trainee, problem.generator)
         # An earlier network that is near the data would lose more than it gained.
@@ -125,9 +126,10 @@ def _identify(
         training.after_step = note
         fit_unknowns(training, law)
         errors = {term.name: getattr(problem.fields.error, term.name) for term in data}
-        policy = Inverse(errors)
+        policy = Inverse(errors, problem.smooth)
         training.run(physics + data, policy, "Identifying")
-        weights, ending = policy.weights(Survey(trainee, physics + data)), training.ending
+        survey = Survey(trainee, physics + data)
+        weights, ending = policy.weights(survey), training.ending
         unblurred = [with_blur(problem, network, term) for term in nodal_data(problem, False)]
         estimate = conclude(trainee, physics + unblurred, weights, problem.generator)
         note()
@@ -136,7 +138,6 @@ def _identify(
             (errors[n] / 2) ** 2 * b for n, b in estimate.bias.items()
         )
 
-    survey = Survey(trainee, physics + data)
     notes = ["Training was interrupted."] * (ending == "interrupt")
     if not paper and not notes:
         notes += _checked(problem.fields, trainee, survey, law, covariance)

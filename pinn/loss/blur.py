@@ -18,23 +18,31 @@ from .terms import Term
 
 # A node whose neighbours' centre is this far off, over their spread, is on a surface.
 _ONE_SIDED = 0.3
+_ENOUGH = 0.25
 
 
 @torch.no_grad()
 def with_blur(problem: Problem, network: Network, term: Term) -> Term:
-    """A term of nodal data with a "pattern" column, taken from the network, which has no noise."""
+    """A term of nodal data with a "pattern" column, taken from the network, which has no noise.
+
+    Nodes on a surface are left out if the body has enough others. Their values are extrapolated,
+    and follow no such pattern.
+    """
     geometry = problem.fields.geometry
-    stencil = _laplacian(geometry, term.columns["nodes"].long().cpu().numpy())
+    stencil, inner = _laplacian(geometry, term.columns["nodes"].long().cpu().numpy())
     used = np.unique(stencil.indices)
     local = network(term.regions[0], {"points": problem.tensor(geometry.points[used])})
     values = term.residual({"values": problem.tensor(0.0)}, local).cpu().numpy()
-    return replace(
-        term, columns=term.columns | {"pattern": problem.tensor(stencil[:, used] @ values)}
-    )
+    pattern = problem.tensor(stencil[:, used] @ values)
+    term = replace(term, columns=term.columns | {"pattern": pattern})
+    return term.take(problem.tensor(inner) > 0) if inner.mean() > _ENOUGH else term
 
 
-def _laplacian(geometry: Geometry, nodes: np.ndarray) -> sparse.csr_array:
-    """A row for each of `nodes`: the plane that best fits its neighbours, less its own value."""
+def _laplacian(geometry: Geometry, nodes: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+    """A row for each of `nodes`, and whether it is an inner one: otherwise the row is zero.
+
+    It gives the plane that best fits the node's neighbours, less the node's own value.
+    """
     cells = geometry.cells
     starts = np.arange(len(cells) + 1) * cells.shape[1]
     incidence = sparse.csr_array((np.ones(cells.size), cells.ravel(), starts))
@@ -51,4 +59,5 @@ def _laplacian(geometry: Geometry, nodes: np.ndarray) -> sparse.csr_array:
     intercept = np.zeros(normal.shape[:2])
     intercept[inner] = np.linalg.inv(normal[inner])[:, 0]
     weights = (intercept[row] * basis).sum(axis=1) - own * inner[row]
-    return sparse.csr_array((weights, (row, column)), shape=(len(nodes), len(geometry.points)))
+    shape = len(nodes), len(geometry.points)
+    return sparse.csr_array((weights, (row, column)), shape=shape), inner

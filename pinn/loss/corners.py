@@ -1,4 +1,4 @@
-"""The corners of a plane body at which the stress is infinite or jumps.
+"""Where the stress is infinite or jumps: points of a plane body, and straight edges of a solid.
 
 Geometry, supports and loads say where that can be, and the solution's error indicator says where
 it matters.
@@ -8,46 +8,60 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from sfem_dolfinx.fields.collocation import Boundary, Interior
 from sfem_dolfinx.fields.fields import Fields
 
+from .wedges import singular_wedges
+
 _MOST = 8
 # Of the squared stress error, the least share that the cells at a corner must hold.
 _LEAST_SHARE = 0.002
-# A curve that was meshed with no outline turns by a few degrees at every node.
-_SLACK = np.radians(15.0)
-_FREE, _SLIDING, _CLAMPED = range(3)
 # How often the collocation points of a corner's cells are repeated at half the distance.
 _LEVELS = 4
 
 
 @dataclass(frozen=True)
 class Corners:
-    """Singular points, the worst first.
+    """Segments, the worst first. A point is one of no length.
 
     Attributes:
-        points: (s, d).
+        points: (s, d), their middles.
+        halves: (s, d), from there to an end.
         sizes: (s,), the distance from each to the next node.
     """
 
     points: np.ndarray
+    halves: np.ndarray
     sizes: np.ndarray
 
     @classmethod
     def none(cls, fields: Fields) -> Self:
         """For a body that is taken to be smooth."""
-        return cls(fields.points[:0], np.empty(0))
+        return cls(fields.points[:0], fields.points[:0], np.empty(0))
 
     @classmethod
     def find(cls, fields: Fields, stress: float) -> Self:
-        """Those of a body with this rms `stress`. In 3D, where whole edges are singular, none."""
-        if fields.plane is None:
-            return cls.none(fields)
-        points = _worst(fields, _candidates(fields, stress))
-        distances = np.linalg.norm(fields.points - points[:, None], axis=2)
-        return cls(points, np.where(distances > 0, distances, np.inf).min(axis=1))
+        """Those of a body with this rms `stress`."""
+        nodes, cells, squares = fields.points, fields.geometry.cells, fields.error.indicator**2
+        around = np.bincount(cells.ravel(), squares.repeat(cells.shape[1]))
+        rounding = 1e-6 * np.ptp(nodes, axis=0).max()
+        loaded = fields.concentrated.points[fields.concentrated.force.any(axis=1)]
+        pieces = np.vstack([nodes[singular_wedges(fields, stress)], np.stack([loaded] * 2, axis=1)])
+
+        found = []
+        for middle, half in _joined(pieces, rounding):
+            distances = np.linalg.norm(_offsets(nodes, middle, half), axis=1)
+            on = distances < rounding
+            if (share := around[on].sum() / (squares.sum() or 1.0)) > _LEAST_SHARE:
+                found.append((share, middle, half, distances[~on].min()))
+        worst = sorted(found, key=lambda corner: -corner[0])[:_MOST]
+        return cls(*map(np.array, [*zip(*worst, strict=True)][1:])) if worst else cls.none(fields)
+
+    @property
+    def axes(self) -> np.ndarray:
+        """Unit vectors (s, d) along the segments, and zero for points."""
+        return _unit(self.halves)
 
     @property
     def cores(self) -> np.ndarray:
@@ -56,71 +70,49 @@ class Corners:
 
     def remoteness(self, points: np.ndarray, depth: float) -> np.ndarray:
         """(n,): the distance to the nearest corner over the body's `depth`, levelling off at 1."""
-        squares = np.square(points[:, None] - self.points).sum(axis=2) + self.cores**2
+        offsets = _offsets(points[:, None], self.points, self.halves)
+        squares = np.square(offsets).sum(axis=2) + self.cores**2
         return (1 + (depth**2 / squares).sum(axis=1)) ** -0.5
 
     def graded(self, table: Any) -> Any:
         """A collocation table with its points at each corner repeated ever closer to it."""
         dim, parts = table.points.shape[1] - (not isinstance(table, Interior)), [vars(table)]
-        for corner, size in zip(self.points, self.sizes, strict=True):
-            inside = np.linalg.norm(table.points - corner, axis=1) < size
+        for middle, half, size in zip(self.points, self.halves, self.sizes, strict=True):
+            offsets = _offsets(table.points, middle, half)
+            inside = np.linalg.norm(offsets, axis=1) < size
             if isinstance(table, Boundary):  # Between its points, only a value of zero is known.
                 inside &= ~table.values.any(axis=1)
             near = {column: values[inside] for column, values in vars(table).items()}
             for shrink in 0.5 ** np.arange(1, _LEVELS + 1):
-                points = corner + shrink * (near["points"] - corner)
-                parts.append(near | {"points": points, "weights": shrink**dim * near["weights"]})
+                points = near["points"] - (1 - shrink) * offsets[inside]
+                weights = shrink ** (dim - half.any()) * near["weights"]
+                parts.append(near | {"points": points, "weights": weights})
         return type(table)(**{key: np.concatenate([p[key] for p in parts]) for key in parts[0]})
 
 
-def _candidates(fields: Fields, stress: float) -> np.ndarray:
-    nodes, angles, sides = _outline(fields)
-    boundary, across = fields.boundary, len(fields.interface.points)
-    # To a region, its neighbour across an interface is more or less a clamp.
-    supports = np.append(boundary.fixed.sum(axis=1), np.full(across, _CLAMPED))[sides]
-    same, straight = supports[:, 0] == supports[:, 1], np.abs(angles - np.pi) < _SLACK
-    # Williams' limits. A sliding side mirrors the wedge, and so doubles its angle.
-    limit = np.where(same, np.pi, np.pi / 4)
-    limit[(supports == _SLIDING).any(axis=1)] = np.pi / 2
-    singular = (angles > limit + _SLACK) & ~(same & straight)
+def _joined(pieces: np.ndarray, rounding: float) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The middle and the half of each straight run of `pieces` (p, 2, d).
 
-    # The stress jumps where no one tensor gives the tractions on both sides.
-    (free,) = np.nonzero((supports == _FREE).all(axis=1))
-    (n1, n2), (t1, t2) = (a[sides[free].T] for a in (boundary.normals, boundary.values))
-    kink = np.abs((n1 * t2 - n2 * t1).sum(axis=1))
-    jump = np.where(straight[free], np.linalg.norm(t1 - t2, axis=1), kink)
-    load = np.linalg.norm([t1, t2], axis=2).max(axis=0)
-    singular[free] |= jump > np.maximum(0.05 * stress, 0.5 * load)
-
-    loaded = fields.concentrated.points[fields.concentrated.force.any(axis=1)]
-    return np.unique(np.vstack([fields.points[nodes[singular]], loaded]), axis=0)
-
-
-def _outline(fields: Fields) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The nodes (b,) round each region, its angle (b,) at them, and what is on either side.
-
-    That is (b, 2), rows of the boundary table and, counting on, of the interface table.
+    A piece of a curved edge is in no run, and is left out.
     """
-    points, cells, cell = fields.points, fields.geometry.cells, fields.geometry.cell
-    edges = np.sort(cells[:, cell.edges].reshape(-1, 2), axis=1).astype(np.int64)
-    _, first, count = np.unique(edges @ [len(points), 1], return_index=True, return_counts=True)
-    edges = edges[first[count == 1]]
-    ends = np.vstack([edges, edges[:, ::-1]])
-    ends = ends[np.argsort(ends[:, 0])]
-    surface = KDTree(np.vstack([fields.boundary.points, fields.interface.points]))
-    sides = surface.query([0.75, 0.25] @ points[ends])[1].reshape(-1, 2)
-
-    ring, places = cells[:, cell.vtk_order], points @ [1, 1j]
-    ahead, behind = (places[np.roll(ring, by, axis=1)] - places[ring] for by in (1, -1))
-    angles = np.bincount(ring.ravel(), np.abs(np.angle(ahead / behind)).ravel())
-    return ends[::2, 0], angles[ends[::2, 0]], sides
+    runs = []
+    while len(pieces):
+        start, axis = pieces[0, 0], _unit(pieces[0, 1] - pieces[0, 0])
+        along = (pieces - start) @ axis
+        across = np.linalg.norm(pieces - start - along[..., None] * axis, axis=2)
+        inline = across.max(axis=1) < rounding
+        low, high = along[inline].min(), along[inline].max()
+        if not axis.any() or high - low > 1.2 * along[0, 1]:
+            runs.append((start + (high + low) / 2 * axis, (high - low) / 2 * axis))
+        pieces = pieces[~inline]
+    return runs
 
 
-def _worst(fields: Fields, points: np.ndarray) -> np.ndarray:
-    cells, squares = fields.geometry.cells, fields.error.indicator**2
-    around = np.bincount(cells.ravel(), squares.repeat(cells.shape[1]))
-    # A node on an interface stands once for each material.
-    copies = KDTree(fields.points).query_ball_point(points, 0)
-    shares = np.array([around[nodes].sum() for nodes in copies])
-    worst = np.argsort(-shares)[:_MOST]
-    return points[worst[shares[worst] > _LEAST_SHARE * squares.sum()]]
+def _offsets(points: np.ndarray, middles: np.ndarray, halves: np.ndarray) -> np.ndarray:
+    """From the nearest place on a segment to a point. The arrays (..., d) broadcast."""
+    along = np.vecdot(points - middles, halves) / (np.vecdot(halves, halves) + 1e-300)
+    return points - middles - along.clip(-1, 1)[..., None] * halves
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-300)

@@ -54,6 +54,11 @@ class Problem:
         """The numbers of the materials."""
         return range(len(self.fields.materials))
 
+    @property
+    def smooth(self) -> bool:
+        """Whether the body is taken to have no singular corner."""
+        return not len(self.corners.points)
+
     def tensor(self, array: Any) -> Tensor:
         """`array` as training needs it."""
         return torch.tensor(np.asarray(array), dtype=torch.float64, device=self.device)

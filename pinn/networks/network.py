@@ -14,7 +14,7 @@ from .perceptron import Perceptron
 
 type Rows = Mapping[str, Tensor]
 
-SCALINGS = ("centre", "whitening", "mean", "spread", "growth", "corners", "cores", "depth")
+SCALINGS = ("centre", "whitening", "mean", "spread", "growth", "corners", "axes", "cores", "depth")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class Region(nn.Module):
         mean: (m,), of each output.
         spread: (m,), of each output.
         growth: (q, m), of the logarithm of each output with each varied parameter.
-        corners: (s, d).
+        corners: (s, d), a point on each.
+        axes: (s, d), the direction of each that is an edge, or else zero.
         cores: (s,), the radii within which those coordinates are rounded off.
         depth: (), the body's thickness.
     """
@@ -58,6 +59,7 @@ class Region(nn.Module):
     spread: Tensor
     growth: Tensor
     corners: Tensor
+    axes: Tensor
     cores: Tensor
     depth: Tensor
 
@@ -92,13 +94,13 @@ class Region(nn.Module):
 
     def _log_polar(self, points: Tensor, derivatives: bool) -> Tensor:
         """The jet (n, c, s (d + 1)) of the direction and the log distance from each corner."""
-        offset = points[:, None] - self.corners
+        across = torch.eye(points.shape[1]).to(points) - self.axes[..., None] * self.axes[:, None]
+        offset = torch.einsum("nsi,sij->nsj", points[:, None] - self.corners, across)
         distance = (offset.square().sum(dim=2) + self.cores**2).sqrt()[..., None]
         direction = offset / distance
         jet = torch.cat([direction, (distance / self.depth).log() / 2], dim=2)[:, None]
         if derivatives:
-            turning = torch.eye(points.shape[1]).to(points)
-            turning = turning - direction[..., None] * direction[:, :, None]
+            turning = across - direction[..., None] * direction[:, :, None]
             slopes = torch.cat([turning, direction[..., None] / 2], dim=3) / distance[..., None]
             jet = torch.cat([jet, slopes.transpose(1, 2)], dim=1)
         return jet.flatten(2)

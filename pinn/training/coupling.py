@@ -19,12 +19,12 @@ _RELEASE = 2.0
 _NEAR = 0.7
 # And up to which a free one does.
 FAR = 1.5
-# The residual above which a wider network would not be let go either.
-_HOPELESS = 5.0
 # A network is no more exact than this, however exact its data.
 _FLOOR = 1e-6
 # A network that is let go takes some rounds to show where it is heading.
 _SETTLING = 2
+# Once a whole stage has found nothing that passes, data out of reach pull this much harder a round.
+_TIGHTEN = 3.0
 
 
 @dataclass(frozen=True)
@@ -53,16 +53,21 @@ class Coupling:
         errors: The estimated relative error of each quantity's data.
         tolerance: The residual at which to stop. By default, well below those errors.
         complete: Whether the equations state the whole problem. If not, they never rule alone.
+        smooth: Whether the body has no singular corner, so that a wider network pays.
     """
 
-    def __init__(self, errors: dict[str, float], tolerance: float | None, complete: bool = True):
-        self._errors, self._insists = errors, tolerance is not None
+    def __init__(
+        self, errors: dict[str, float], tolerance: float | None, complete: bool, smooth: bool
+    ):
+        self._errors, self._insists, self._smooth = errors, tolerance is not None, smooth
         self._least = max(min(errors.values()), _FLOOR)
-        self._tolerance = tolerance or min(self._least / 3, 2e-4)
+        self._tolerance = tolerance or min(self._least / 3, 1.2e-4)
         self._release = {name: _RELEASE * max(e, _FLOOR) for name, e in errors.items()}
         if not complete:
             self._release["displacement"] = 0.0
         self._rounds_free: dict[str, int] = {}
+        self._pulls = dict.fromkeys(errors, 1.0)
+        self._struggling = False
         self._candidates: list[Candidate] = []
 
     @property
@@ -74,7 +79,7 @@ class Coupling:
         # A misfit of one error then costs as much as all the equations.
         return {
             name: (survey.physics / max(misfit, self._errors[name], _FLOOR)) ** 2
-            * (name not in self._rounds_free)
+            * (0.0 if name in self._rounds_free else self._pulls[name])
             for name, misfit in survey.misfit.items()
         }
 
@@ -90,6 +95,8 @@ class Coupling:
             elif within and survey.physics <= self._release[name]:
                 self._rounds_free[name] = 0
         far = {name for name, d in survey.misfit.items() if d > _NEAR * self._errors[name]}
+        for name in far - self._rounds_free.keys() if self._struggling else ():
+            self._pulls[name] *= _TIGHTEN
         settled = {name for name, rounds in self._rounds_free.items() if rounds >= _SETTLING}
         network, free = copy.deepcopy(trainee.network), frozenset(self._rounds_free)
         latest = Candidate(network, survey.physics, survey.misfit, free, far <= settled)
@@ -98,6 +105,6 @@ class Coupling:
 
     def wants_more(self, survey: Survey) -> bool:
         best = self.best
-        promising = self._least / 2 < best.physics < _HOPELESS * self._least
-        first = best.network.perceptrons[0].width < 18
-        return self._insists or not best.passed or (promising and first)
+        self._struggling = not best.passed
+        promising = self._smooth and best.physics > self._least / 3
+        return self._insists or self._struggling or promising

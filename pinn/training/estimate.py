@@ -19,6 +19,7 @@ from .survey import Survey
 _STEP = 1e-6
 # The valley is straight this far, in free coordinates.
 _REACH = 0.1
+_PASSES = 15
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def conclude(
     weights: Mapping[str, float],
     generator: torch.Generator,
 ) -> Estimate:
-    """Move the trainee to the best fit of the measured terms, which training weighted by `weights`.
+    """Move the unknowns to the best fit of the measured terms, which had `weights` in training.
 
     A term's "pattern" column (n, k), if it has one, is a systematic error of unknown amplitude.
     """
@@ -60,28 +61,40 @@ def conclude(
         blocks.append((columns, residual))
 
     step = np.zeros(count + len(names))
-    for _ in range(4):  # Each quantity's weight is the inverse of what remains of its misfit.
-        precisions = [1 / (np.square(r + a @ step).sum() + 1e-20) for a, r in blocks]
-        hessians = [
-            p * np.einsum("nkp,nkq->pq", a, a) for p, (a, _) in zip(precisions, blocks, strict=True)
-        ]
-        # An unknown with no effect gets a huge variance, and not a singular matrix.
-        inverse = np.linalg.inv(sum(hessians) + 1e-6 * np.eye(len(step)))
-        scores = np.vstack(
-            [
-                p * np.einsum("nkp,nk->np", a, r + a @ step)
-                for p, (a, r) in zip(precisions, blocks, strict=True)
-            ]
-        )
-        step -= inverse @ scores.sum(axis=0)
+    # An unknown with no effect gets a huge variance, and not a singular matrix.
+    ridge = 1e-6 * np.eye(len(step))
+    for _ in range(_PASSES):
+        fits = [_Cauchy(columns, residual + columns @ step) for columns, residual in blocks]
+        scores = np.vstack([fit.scores for fit in fits])
+        hessian = sum(fit.hessian for fit in fits) + ridge
+        step -= np.linalg.solve(hessian, scores.sum(axis=0))
     if np.abs(step[:count]).max() < _REACH:
-        trainee.assign(start + valley @ torch.tensor(step[:count]).to(valley))
+        trainee.free.data = start[:count] + torch.tensor(step[:count]).to(start)
 
-    def spread(middle: np.ndarray) -> np.ndarray:
+    def spread(middle: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+        inverse = np.linalg.inv(curvature)
         return (inverse @ middle @ inverse)[:count, :count]
 
-    bias = {n: spread(p * h) for n, p, h in zip(names, precisions, hessians, strict=True)}
-    return Estimate(spread(scores.T @ scores + 1e-9 * np.eye(len(step))), bias)
+    # Noise moves the weights too, which flattens the loss.
+    scatter = scores.T @ scores
+    return Estimate(
+        spread(scatter + ridge, hessian - 2 * scatter),
+        {n: spread(f.typical * f.hessian, hessian) for n, f in zip(names, fits, strict=True)},
+    )
+
+
+class _Cauchy:
+    """One quantity's misfit (n, k), with slopes (n, k, q), under the loss log(median + square).
+
+    A mesh's errors gather in a few places, which plain least squares would follow.
+    """
+
+    def __init__(self, slopes: np.ndarray, misfit: np.ndarray):
+        squares = np.square(misfit).sum(axis=1)
+        weights = 1 / (np.median(squares) + squares + 1e-24)
+        self.typical = np.median(weights)
+        self.scores = np.einsum("n,nkq,nk->nq", weights, slopes, misfit)
+        self.hessian = np.einsum("n,nkp,nkq->pq", weights, slopes, slopes)
 
 
 def _valley(

@@ -68,6 +68,7 @@ def _region(problem: Problem, number: int, hidden: list[int]) -> Region:
         spread=(square - mean**2).clamp(min=floor**2).sqrt(),
         growth=growth,
         corners=tensor(corners.points),
+        axes=tensor(corners.axes),
         cores=tensor(corners.cores),
         depth=tensor(problem.depth),
     )

@@ -15,7 +15,8 @@ from .survey import Survey
 # A misfit costs this share of the equations' residual, whatever the size of either.
 _PULL = 0.3
 _FIRST_ROUNDS = 3
-_SCAN = np.arange(-6.0, 6.1, 0.25)
+# In free coordinates, which for a modulus are logarithms: one unknown, and a change of units.
+_SCAN, _UNITS = np.arange(-10.0, 6.1, 0.33), np.arange(-28.0, 28.1, 1.0)
 
 
 class Inverse:
@@ -28,10 +29,11 @@ class Inverse:
         errors: For each measured quantity, the least relative error that its data are known to
             have. A larger misfit takes its place. Without this floor, a network that can pass
             through every point would be drawn ever harder to do so.
+        smooth: Whether the body has no singular corner, so that a wider network pays.
     """
 
-    def __init__(self, errors: Mapping[str, float]):
-        self._errors = errors
+    def __init__(self, errors: Mapping[str, float], smooth: bool):
+        self._errors, self._smooth = errors, smooth
         self._previous: torch.Tensor | None = None
 
     def noise(self, survey: Survey) -> dict[str, float]:
@@ -48,7 +50,8 @@ class Inverse:
         return survey.physics < max(min(noise / 30, 1e-3), min(noise, 1e-4)) and moved < 3 * noise
 
     def wants_more(self, survey: Survey) -> bool:
-        return survey.physics > 3 * min(self.noise(survey).values())
+        pick = min if self._smooth else max
+        return survey.physics > 3 * pick(self.noise(survey).values())
 
 
 def fit_data(training: Training, data: Sequence[Term]) -> None:
@@ -61,7 +64,8 @@ def fit_data(training: Training, data: Sequence[Term]) -> None:
 def fit_unknowns(training: Training, terms: Sequence[Term]) -> None:
     """Fit the unknowns to the network as it stands.
 
-    A scan comes between two descents, since a yield stress above every stress has no gradient.
+    The guess is first brought to the data's units. A scan then comes between two descents, since a
+    yield stress above every stress has no gradient.
     """
     trainee = training.trainee
 
@@ -76,9 +80,14 @@ def fit_unknowns(training: Training, terms: Sequence[Term]) -> None:
     def descend(free: np.ndarray) -> np.ndarray:
         return least_squares(residuals, free, xtol=1e-3, max_nfev=40, callback=note).x
 
-    guess = trainee.free.detach().cpu().numpy()
+    def cost(free: np.ndarray) -> float:
+        return np.square(residuals(free)).sum()
+
+    first = trainee.free.detach().cpu().numpy()
+    unbounded = np.isinf([unknown.high for unknown in trainee.unknowns])
+    guess = min((first + shift * unbounded for shift in _UNITS), key=cost)
     best = descend(guess)
     for axis in np.eye(len(guess)):
         trials = [best, *(best + axis * (guess - best + step) for step in _SCAN)]
-        best = min(trials, key=lambda free: np.square(residuals(free)).sum())
+        best = min(trials, key=cost)
     note(descend(best))

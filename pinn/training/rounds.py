@@ -57,6 +57,8 @@ class Training:
             try:
                 self.ending = self._stages(terms, policy, update)
             except KeyboardInterrupt:
+                if not self.steps:  # There is nothing to keep yet.
+                    raise
                 self.ending = "interrupt"
 
     def round(self, survey: Survey, weights: dict[str, float]) -> None:

@@ -1,0 +1,75 @@
+"""The wedges in which a surface's facets meet, and those whose stress cannot be smooth."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sfem_dolfinx.fields.fields import Fields
+from sfem_dolfinx.fields.geometry import Geometry
+
+# A curve turns by a few degrees at every node.
+_SLACK = np.radians(15.0)
+
+
+def singular_wedges(fields: Fields, stress: float) -> np.ndarray:
+    """The two ends (w, 2) of each such wedge's edge, which in 2D are one node.
+
+    Args:
+        fields: The body, its supports and its loads.
+        stress: Its rms stress, against which a jump in the load is judged.
+    """
+    ends, angles, probes = _wedges(fields.geometry)
+    boundary, dim = fields.boundary, fields.points.shape[1]
+    sides = KDTree(np.vstack([boundary.points, fields.interface.points])).query(probes)[1]
+    # To a region, its neighbour across an interface is more or less a clamp.
+    held = np.append(boundary.fixed.sum(axis=1), np.full(len(fields.interface.points), dim))[sides]
+    same, straight = held[:, 0] == held[:, 1], np.abs(angles - np.pi) < _SLACK
+    # Williams' limits. A sliding side mirrors the wedge, and so doubles its angle.
+    limit = np.where(same, np.pi, np.pi / 4)
+    limit[((held > 0) & (held < dim)).any(axis=1)] = np.pi / 2
+    singular = (angles > limit + _SLACK) & ~(same & straight)
+
+    # The stress jumps where no one tensor gives the tractions on both sides.
+    (free,) = np.nonzero(~held.any(axis=1))
+    (n1, n2), (t1, t2) = (a[sides[free].T] for a in (boundary.normals, boundary.values))
+    kink = np.abs((n1 * t2 - n2 * t1).sum(axis=1))
+    jump = np.where(straight[free], np.linalg.norm(t1 - t2, axis=1), kink)
+    load = np.linalg.norm([t1, t2], axis=2).max(axis=0)
+    singular[free] |= jump > np.maximum(0.05 * stress, 0.5 * load)
+    return ends[singular]
+
+
+def _wedges(geometry: Geometry) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Round each region: the ends (w, 2), inner angles (w,) and a point on each side (w, 2, d)."""
+    points, cells, cell = geometry.points, geometry.cells, geometry.cell
+    vertices = range(len(cell.vertices))
+    if cell.simplex:
+        facets = np.array([*combinations(vertices, cell.dim)])
+    else:
+        facets = np.array([np.flatnonzero(x == end) for x in cell.vertices.T for end in (0, 1)])
+    edges = cell.edges if cell.dim == 3 else np.column_stack([vertices, vertices])
+    rims = np.array([[edge for edge in edges if np.isin(edge, facet).all()] for facet in facets])
+
+    # A sum of random numbers names a set of nodes, whatever their order.
+    tags = np.random.default_rng(0).integers(2**60, size=len(points))
+    _, first, count = np.unique(tags[cells[:, facets]].sum(axis=2), True, return_counts=True)
+    owner, facet = (a.repeat(rims.shape[1]) for a in np.divmod(first[count == 1], len(facets)))
+    ends = cells[owner[:, None], rims[facet, np.arange(len(facet)) % rims.shape[1]]]
+    pairs = np.argsort(tags[ends].sum(axis=1)).reshape(-1, 2)
+
+    middle, tangent = points[ends].mean(axis=1), points[ends[:, 1]] - points[ends[:, 0]]
+    on_facet = points[cells[owner[:, None], facets[facet]]].mean(axis=1) - middle
+    along = _rejected(on_facet, tangent)
+    inward = _rejected(_rejected(points[cells[owner]].mean(axis=1) - middle, tangent), along)
+    one, other = pairs.T
+    sine, cosine = np.vecdot(inward[one], along[other]), np.vecdot(along[one], along[other])
+    # The faces of a crack coincide, and its angle is a whole turn.
+    angles = (np.arctan2(sine, cosine) - 1e-6) % (2 * np.pi)
+    return ends[one], angles, (middle + 0.6 * on_facet)[pairs]
+
+
+def _rejected(vectors: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Unit vectors along the part of `vectors` that is at right angles to `axes`, both (n, d)."""
+    rest = vectors - axes * (np.vecdot(vectors, axes) / (np.vecdot(axes, axes) + 1e-300))[:, None]
+    return rest / np.linalg.norm(rest, axis=1, keepdims=True)
