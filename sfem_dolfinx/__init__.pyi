@@ -23,5 +23,6 @@ from .solvers.problems import LinearProblem as LinearProblem
 from .solvers.problems import NonlinearProblem as NonlinearProblem
 from .solvers.problems import Smoothing as Smoothing
 from .solvers.problems import assemble_matrix as assemble_matrix
+from .solvers.sweep import sweep as sweep
 from .sand.hypoplastic import Hypoplastic as Hypoplastic
 from .sand.neural import NeuralSand as NeuralSand

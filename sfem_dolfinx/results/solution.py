@@ -159,12 +159,10 @@ class Solution:
         displacement, stress = self._cell_errors(recovery)
         indicator = nodes.gather_cells(self.discretisation, stress)
         tables = Tables(self.discretisation, self._ramp(), self.step)
-        groups = self.discretisation.groups
-        names = [f"region {i}" if callable(g) else str(g) for i, g in enumerate(groups)]
         return Fields(
             **vars(results),
             materials=self._body.materials,
-            region_names=tuple(names or [""]),
+            region_names=self.discretisation.region_names,
             plane=self._body.operator.plane,
             thickness=self.stage.thickness,
             prestressed=any(s.stress is not None for s in self.stages[0].stage.initial_states),

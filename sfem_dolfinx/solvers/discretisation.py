@@ -53,6 +53,12 @@ class Discretisation:
         self.local = LocalMesh.of_space(self.V, self._regions(), halo_layers(materials))
         self._operators: dict[tuple[str, str | None, bool], Operator] = {}
 
+    @property
+    def region_names(self) -> tuple[str, ...]:
+        """`groups` as text. A single material's is empty."""
+        names = [f"region {i}" if callable(g) else str(g) for i, g in enumerate(self.groups)]
+        return tuple(names or [""])
+
     def operator(self, method: str, plane: str | None, b_bar: bool) -> Operator:
         """Built on first use."""
         key = method, plane, b_bar

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..assembly.body import Body
 from ..assembly.conditions import InitialState, Load, Support, Value
 from ..errors import ConvergenceError
 from ..materials.material import Material, checked
+from ..mesh.selection import Selection
 from ..mesh.where import Where, as_grouped, find, find_body, find_support, find_surface
 from ..progress import progress
 from ..results.solution import Solution
@@ -72,6 +73,14 @@ class Model:
         twin.material = material
         twin._supports, twin._loads = dict(self._supports), dict(self._loads)
         twin._initial_states = dict(self._initial_states)
+        return twin
+
+    def moved(self, mesh: Any, carry: Callable[[Selection], Selection]) -> Self:
+        """The same model on a copy of the mesh, in which `carry` finds this one's entities."""
+        twin = type(self)(mesh, self.material, self.plane, self.thickness)
+        twin._supports = {key: s.moved(carry) for key, s in self._supports.items()}
+        twin._loads = {key: load.moved(carry) for key, load in self._loads.items()}
+        twin._initial_states = {key: s.moved(carry) for key, s in self._initial_states.items()}
         return twin
 
     def fix(
