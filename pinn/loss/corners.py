@@ -80,6 +80,8 @@ class Corners:
         for middle, half, size in zip(self.points, self.halves, self.sizes, strict=True):
             offsets = _offsets(table.points, middle, half)
             inside = np.linalg.norm(offsets, axis=1) < size
+            if not isinstance(table, Interior):  # They would leave a curved surface.
+                inside &= np.abs(np.vecdot(offsets, table.normals)) < 1e-6 * size
             if isinstance(table, Boundary):  # Between its points, only a value of zero is known.
                 inside &= ~table.values.any(axis=1)
             near = {column: values[inside] for column, values in vars(table).items()}

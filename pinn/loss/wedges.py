@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from sfem_dolfinx.fields.fields import Fields
 from sfem_dolfinx.fields.geometry import Geometry
 
-# A curve turns by a few degrees at every node.
+# A curve that was meshed with no outline turns by a few degrees at every node.
 _SLACK = np.radians(15.0)
 
 
@@ -55,18 +55,23 @@ def _wedges(geometry: Geometry) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     tags = np.random.default_rng(0).integers(2**60, size=len(points))
     _, first, count = np.unique(tags[cells[:, facets]].sum(axis=2), True, return_counts=True)
     owner, facet = (a.repeat(rims.shape[1]) for a in np.divmod(first[count == 1], len(facets)))
-    ends = cells[owner[:, None], rims[facet, np.arange(len(facet)) % rims.shape[1]]]
+    rim = rims[facet, np.arange(len(facet)) % rims.shape[1]]
+    ends = cells[owner[:, None], rim]
     pairs = np.argsort(tags[ends].sum(axis=1)).reshape(-1, 2)
 
-    middle, tangent = points[ends].mean(axis=1), points[ends[:, 1]] - points[ends[:, 0]]
-    on_facet = points[cells[owner[:, None], facets[facet]]].mean(axis=1) - middle
-    along = _rejected(on_facet, tangent)
-    inward = _rejected(_rejected(points[cells[owner]].mean(axis=1) - middle, tangent), along)
+    # Directions come from the curved cells, so that a coarse arc has no corners.
+    middle, centre = cell.vertices[rim].mean(axis=1), cell.vertices[facets[facet]].mean(axis=1)
+    jacobians, tangent = geometry.map(owner, middle)[1], points[ends[:, 1]] - points[ends[:, 0]]
+    along, inward = (
+        _rejected(np.einsum("nij,nj->ni", jacobians, target - middle), tangent)
+        for target in (centre, cell.vertices.mean(axis=0))
+    )
+    inward = _rejected(inward, along)
     one, other = pairs.T
     sine, cosine = np.vecdot(inward[one], along[other]), np.vecdot(along[one], along[other])
     # The faces of a crack coincide, and its angle is a whole turn.
     angles = (np.arctan2(sine, cosine) - 1e-6) % (2 * np.pi)
-    return ends[one], angles, (middle + 0.6 * on_facet)[pairs]
+    return ends[one], angles, geometry.map(owner, 0.4 * middle + 0.6 * centre)[0][pairs]
 
 
 def _rejected(vectors: np.ndarray, axes: np.ndarray) -> np.ndarray:

@@ -93,6 +93,8 @@ def test_the_edges_of_a_clamped_face_are_singular(cell):
     assert np.linalg.norm(corners.halves[clamped], axis=1) == pytest.approx(0.5)
 
 
-@pytest.mark.parametrize("build", [reference.plate_with_hole, reference.hollow_sphere])
-def test_planes_of_symmetry_and_holes_are_smooth(build):
-    assert not len(problem_of(partial(build, 2.0)).corners.points)
+@pytest.mark.parametrize(
+    "build", [reference.plate_with_hole, reference.hollow_sphere, parts.inclusion]
+)
+def test_planes_of_symmetry_and_coarse_arcs_are_smooth(build):
+    assert problem_of(partial(build, 3.0)).smooth
