@@ -152,8 +152,8 @@ class Body:
         """K u on the own nodes, with no supports, for the own nodes' `displacement`."""
         stress = self.strain(self.mesh.node_ghosts.fill(displacement))
         for block in self.blocks:
-            part = block.domains, slice(self._components)
-            stress[part] = np.einsum("...ij,...j", tangents[block.tangents], stress[part])
+            part, C = (block.domains, slice(self._components)), tangents[block.tangents]
+            stress[part] = stress[part] @ C[0].T if len(C) == 1 else np.matvec(C, stress[part])
         return self.force(stress)
 
     def energy(self, state: BodyState) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..assembly.matrix import create_matrix, fill_matrix
 from ..errors import ConvergenceError
 from ..progress import progress
 from ..smoothing.methods import highest_poisson_ratio
+from .matrix_free import MatrixFree, suits
 from .rigid import centred, rigid_modes
 
 type Options = Mapping[str, Any]
@@ -19,7 +21,6 @@ type Options = Mapping[str, Any]
 _TOLERANCES = {"ksp_rtol": 1e-9, "ksp_max_it": 5000}
 # Numbers of unknowns, by dimension.
 _FEWEST_ITERATED, _MOST_FACTORISED = {2: 30_000, 3: 5_000}, {2: 3_000_000, 3: 150_000}
-_FEWEST_FOR_MULTIGRID = 50_000
 _ZERO_PIVOT_CODES = (71, 81)
 _ADVICE = "Check petsc_options, and that no part of the body hinges on a single node or edge."
 
@@ -45,15 +46,11 @@ def default_solvers(body: Body) -> list[dict[str, Any]]:
         return [multigrid]
     if not iterates_well(body) or mesh.unknowns <= _FEWEST_ITERATED[mesh.dim]:
         return [direct]
-    solvers = [multigrid | {"ksp_max_it": 300}, direct]
-    if mesh.dim == 3 and mesh.unknowns <= _FEWEST_FOR_MULTIGRID:
-        incomplete = {"pc_type": "icc"} if serial else {"pc_type": "bjacobi", "sub_pc_type": "icc"}
-        solvers[0] = {"ksp_type": "cg", "ksp_max_it": 300, **incomplete}
-    return solvers
+    return [multigrid | {"ksp_max_it": 300}, direct]
 
 
 class LinearSolver:
-    """The stiffness matrix `A` of a supported body, and the `ksp` that solves with it."""
+    """The stiffness of a supported body, and the `ksp` that solves with it."""
 
     def __init__(self, body: Body, options: Options | None = None, prefix: str = "sfem_"):
         given = {name.lstrip("-"): value for name, value in (options or {}).items()}
@@ -61,19 +58,32 @@ class LinearSolver:
         if given:  # The user's choice is never replaced, so it is added to the surest solver.
             self._solvers = [given if "pc_type" in given else self._solvers[-1] | given]
         self.body, self.prefix = body, prefix
-        self.A = create_matrix(body.operator)
-        self.A.setOptionsPrefix(f"{prefix}A_")
-        self.x, self.b = self.A.createVecs()
+        self._assembled: tuple[np.ndarray, np.ndarray] | None = None
+        multigrid = not given and self._solvers[0]["pc_type"] == "gamg"
+        self._free = MatrixFree(body) if multigrid and suits(body) else None
+        matrix = self._free.preconditioner if self._free else self.A
+        self.x, self.b = matrix.createVecs()
         self._residual = self.b.duplicate()
-        self.ksp = PETSc.KSP().create(self.A.comm)
+        self.ksp = PETSc.KSP().create(matrix.comm)
         self.ksp.setOptionsPrefix(prefix)
-        self.ksp.setOperators(self.A)
         self._take_next_solver()
+
+    @cached_property
+    def A(self) -> PETSc.Mat:
+        """The stiffness matrix. Multigrid can often do without it."""
+        A = create_matrix(self.body.operator)
+        A.setOptionsPrefix(f"{self.prefix}A_")
+        if self._assembled:
+            fill_matrix(A, self.body, *self._assembled)
+        return A
 
     def assemble(self, tangents: np.ndarray, fixed: np.ndarray) -> None:
         """Take the body's `tangents`, with the `fixed` (n, d) unknowns held."""
-        self._own_fixed = fixed[: self.body.mesh.owned_nodes]
-        fill_matrix(self.A, self.body, tangents, fixed)
+        self._assembled, self._own_fixed = (tangents, fixed), fixed[: self.body.mesh.owned_nodes]
+        if self._free:
+            self._free.assemble(tangents, fixed)
+        if "A" in vars(self):
+            fill_matrix(self.A, self.body, tangents, fixed)
 
     def solve(self, force: np.ndarray) -> np.ndarray:
         """The displacement of the own nodes under `force`. It is zero where they are fixed."""
@@ -85,6 +95,7 @@ class LinearSolver:
         except ConvergenceError:
             if not self._solvers:
                 raise
+            self._free = None
             self._take_next_solver()
             return self.solve(force)
         return np.where(self._own_fixed, 0.0, self.x.array_r.reshape(force.shape))
@@ -135,16 +146,21 @@ class LinearSolver:
 
     def _take_next_solver(self) -> None:
         self.options = _TOLERANCES | self._solvers.pop(0)
+        if self._free:
+            self.options["pc_use_amat"] = False
+            self.ksp.setOperators(self._free.matrix(), self._free.preconditioner)
+        else:
+            self.ksp.setOperators(self.A, self.A)
         with self.options_set():
             self.ksp.setFromOptions()
-        if self.ksp.getPC().getType() not in ("cholesky", "lu", "icc", "bjacobi"):
+        if self.ksp.getPC().getType() not in ("cholesky", "lu"):
             self._attach_rigid_modes()
 
     def _check(self) -> None:
         reason = self.ksp.getConvergedReason()
         if reason > 0:
             # A factorisation reports success on a singular matrix if round-off hides the zero.
-            self.A.mult(self.x, self._residual)
+            self.ksp.getOperators()[0].mult(self.x, self._residual)
             self._residual.axpy(-1.0, self.b)
             if self._residual.norm() <= max(1e-3, 100 * self.ksp.rtol) * self.b.norm():
                 return
@@ -167,4 +183,5 @@ class LinearSolver:
                 vector.axpy(-vector.dot(earlier), earlier)
             vector.normalize()
             basis.append(vector)
-        self.A.setNearNullSpace(PETSc.NullSpace().create(vectors=basis, comm=self.A.comm))
+        modes = PETSc.NullSpace().create(vectors=basis, comm=self.ksp.comm)
+        self.ksp.getOperators()[1].setNearNullSpace(modes)

@@ -10,6 +10,7 @@ from mpi4py import MPI
 import sfem_dolfinx as sfem
 from benchmarks import reference, stock
 from benchmarks.reference import at, box
+from sfem_dolfinx.solvers.stepping import Stepper
 from tests.solver.meshing import DIM, arrays, build, distorted, plane_of, samples
 
 pytestmark = pytest.mark.parallel
@@ -79,12 +80,24 @@ def test_multigrid_agrees_with_the_factorisation(cell):
     assert iterative.energy == pytest.approx(model.solve().energy, rel=1e-7)
 
 
-def test_a_slender_solid_defeats_the_first_solver_and_is_still_solved():
-    model = sfem.Model(box((0, 0, 0), (150, 1, 1), (300, 2, 2), "hexahedron"), STEEL)
-    model.fix(at(0, 0))
-    model.traction(at(0, 150), (0.0, 0.0, 1.0))
+@pytest.mark.parallel
+@pytest.mark.parametrize(
+    ("cell", "thickness", "last_solver"),
+    [("tetrahedron", 1, "gamg"), ("hexahedron", 1, "gamg"), ("tetrahedron", 0.01, "cholesky")],
+)
+def test_multigrid_gives_the_direct_solution_or_gives_way(cell, thickness, last_solver):
+    mesh = box((0, 0, 0), (6, 2, thickness), (36, 12, 3), cell)
+    materials = {lambda x: x[0] < 3.01: STEEL, lambda x: x[0] > 2.99: sfem.Elastic(E=9.0, nu=0.4)}
+    model = sfem.Model(mesh, materials, None)
+    model.fix(at(0, 0), x=0.0, y=0.0, z=0.1)
+    model.traction(at(0, 6), (0.0, 0.0, 1.0))
+    stage = model.stage()
+    stepper = Stepper(stage.body)
+    (step,) = stepper.follow(stage.initial_state(), stage.loading, [1.0])
+    assert stepper.linear.ksp.getPC().getType() == last_solver
     direct = {"ksp_type": "preonly", "pc_type": "cholesky", "pc_factor_mat_solver_type": "mumps"}
-    assert model.solve().energy == pytest.approx(model.solve(petsc_options=direct).energy, rel=1e-5)
+    energy = model.solve(petsc_options=direct).energy
+    assert stage.body.energy(step.state) == pytest.approx(energy, rel=1e-5)
 
 
 @pytest.mark.parametrize("suffix", [".vtu", ".pvtu"])
