@@ -1,11 +1,13 @@
 """Finding a laboratory's columns by their names, and bringing them to kPa and fractions."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from sfem_dolfinx.parallel import is_root
 from sfem_dolfinx.tables import units
 from sfem_dolfinx.tables.table import Column, Table
 
@@ -78,6 +80,12 @@ def read_columns(
     if voids is not None:  # Laboratories label it [%] too, and still give a fraction.
         values["void_ratio"] = voids.values / (100 if np.nanmedian(voids.values) > 10 else 1)
     whole = np.all([np.isfinite(column) for column in values.values()], axis=0)
+    if not whole.all() and is_root():
+        gaps = table.lines[~whole]
+        message = (
+            f"Left out {len(gaps)} of the {len(whole)} rows of {table.path} for lack of a value"
+        )
+        warnings.warn(f"{message}, first at line {gaps[0]}.", stacklevel=3)
     return {quantity: column[whole] for quantity, column in values.items()}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -46,6 +47,8 @@ def plot(
     figure = Figure(figsize=(12, 4.2 * len(kinds)), layout="constrained")
     for kind, row in zip(kinds, figure.subfigures(len(kinds), squeeze=False)[:, 0], strict=True):
         members = [i for i, test in enumerate(tests) if test.kind == kind]
+        colours = colormaps["tab10" if len(members) <= 10 else "turbo"]
+        colours = colours.resampled(max(len(members), 10))
         panels = row.subplots(1, len(CURVES[kind]), squeeze=False)[0]
         for panel, axes in zip(panels, CURVES[kind], strict=True):
             panel.set(xlabel=_AXES[axes[0]][0], ylabel=_AXES[axes[1]][0], title=kind.capitalize())
@@ -53,9 +56,9 @@ def plot(
             for (_, style), records in series.items():
                 for colour, i in enumerate(members):
                     x, y = (_AXES[axis][1] * getattr(records[i], axis) for axis in axes)
-                    panel.plot(x, y, style, color=f"C{colour}", linewidth=1.2)
+                    panel.plot(x, y, style, color=colours(colour), linewidth=1.2)
         names = [tests[i].name.replace("$", r"\$") for i in members]
-        handles = [Line2D([], [], color=f"C{colour}") for colour in range(len(members))]
+        handles = [Line2D([], [], color=colours(colour)) for colour in range(len(members))]
         handles += [panels[-1].plot([], [], f"k{style}")[0] for _, style in series]
         panels[-1].legend(
             handles,

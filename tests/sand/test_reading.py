@@ -149,6 +149,14 @@ def test_readings_that_do_not_add_up_are_refused(wrong, message, tmp_path):
         read_test(write(tmp_path / "test.csv", readings("drained")[1], PLAIN | wrong))
 
 
+def test_rows_with_gaps_are_left_out_with_a_warning(tmp_path):
+    test, frame = readings("drained")
+    frame.loc[[5, 9], "q"] = np.nan
+    with pytest.warns(UserWarning, match="2 of the 61 rows.*line 7"):
+        found = read_test(write(tmp_path / "test.csv", frame, PLAIN))
+    assert found.q == pytest.approx(np.delete(test.q, [5, 9]))
+
+
 def test_the_first_loading_leaves_out_loops_and_averages_repeats():
     strain, stress = np.array([[1, 2, 2, 3, 2.5, 2.8, 4], [10, 19, 21, 30, 5, 25, 40]])
     loading = Record("a", "drained", strain / 100, stress, stress, stress).first_loading()
