@@ -1,15 +1,23 @@
-"""The parts on which networks are scored, with their S-FEM data and their true solutions."""
+"""Default fits on a suite of parts: the worst of five seeds, against closed forms or fine P2.
 
+Beside each stands the pure PINN, where there are corners, and a finer S-FEM solve that takes no
+longer than the fit. Arguments: names of parts. By default all.
+"""
+
+import sys
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 
+import pinn
 import sfem_dolfinx as sfem
 
 from . import ROOT, exact, reference, stock
 from .reference import Problem, at
+from .timing import cpu_timed, header, row
 
 CACHE = ROOT / "build" / "parts"
 SEEDS = range(5)
@@ -107,6 +115,40 @@ def notched_strip(size=1.0):
     return Problem(shape("notched_strip", size), STEEL, "strain", load)
 
 
+def spinning_disc(size=1.0):
+    """A quarter of a bored titanium disc at 1000 rad/s, in plane stress."""
+    material, inertia = sfem.Elastic(E=114e3, nu=0.34), 4.43e-9 * 1000**2
+    nu, a2, b2 = material.nu, 100**2, 200**2
+
+    def displacement(x):
+        r2 = (x**2).sum(axis=0)
+        shape = (1 - nu) * (a2 + b2) + (1 + nu) * a2 * b2 / r2 - (1 - nu**2) / (3 + nu) * r2
+        return x * inertia * (3 + nu) / (8 * material.E) * shape
+
+    def load(model):
+        model.fix("left", x=0.0)
+        model.fix("bottom", y=0.0)
+        model.body_force(lambda x: inertia * x[:2])
+
+    mesh = reference.geo("thick_cylinder", 1.5 * size, quads=1)
+    return Problem(mesh, material, "stress", load, exact.hooke(material, "stress", displacement))
+
+
+def bonded_strip(size=1.0):
+    """Aluminium on steel, clamped at one end and bent by a pressure, in plane strain."""
+    materials = {
+        (lambda x: x[1] < 2 + 1e-9): STEEL,
+        (lambda x: x[1] > 2 - 1e-9): sfem.Elastic(E=70e3, nu=0.33),
+    }
+
+    def load(model):
+        model.fix(at(0, 0))
+        model.pressure(at(1, 4), 1.0)
+
+    mesh = reference.box((0, 0), (16, 4), (32, 8), "quadrilateral", size)
+    return Problem(mesh, materials, "strain", load)
+
+
 SMOOTH = {
     "square": lambda size=1.0: reference.square(round(16 / size), cell="quadrilateral"),
     "plate_with_hole": reference.plate_with_hole,
@@ -115,13 +157,14 @@ SMOOTH = {
     "inclusion": inclusion,
     "sphere_axisymmetric": revolved_sphere,
     "sphere_3d": reference.hollow_sphere,
-    "column": lambda size=1.0: reference.column(round(100 / size), cell="quadrilateral"),
+    "spinning_disc": spinning_disc,
 }
 CORNERS = {
     "l_bracket": reference.l_bracket,
     "notched_strip": notched_strip,
     "cook": reference.cook,
     "clamped_beam_3d": reference.beam,
+    "bonded_strip": bonded_strip,
 }
 PARTS = SMOOTH | CORNERS
 
@@ -176,3 +219,48 @@ def scatter(fields, count=20_000):
     points, jacobians = geometry.map(cells, inside)
     radius = points[:, 0] if fields.plane == "axisymmetric" else 1.0
     return points, np.abs(np.linalg.det(jacobians)) * radius
+
+
+def finer(name, part, seconds):
+    """The errors and CPU seconds, without meshing, of the last halved mesh within `seconds`."""
+    best, dim = (np.nan,) * 3, part.points.shape[1]
+    for size in 0.5 ** np.arange(1, 5 if dim == 2 else 3):
+        problem = PARTS[name](size)
+        result, spent = cpu_timed(lambda p=problem: p.model().solve().gather())
+        if spent > seconds:
+            break
+        best = *part.errors(result), spent
+    return best
+
+
+def score(name):
+    part = load(name)
+    data = part.errors(part.fields)
+    fits, times = zip(*(cpu_timed(pinn.fit, part.fields, seed=s) for s in SEEDS), strict=True)
+    worst = np.max([part.errors(fit) for fit in fits], axis=0)
+    accepted = sum(fit.report.outcome == "accepted" for fit in fits)
+    pure = "" if name in SMOOTH else pair(part.errors(pinn.fit(part.fields, data=False)))
+    *errors, spent = finer(name, part, np.median(times))
+    row(
+        name,
+        len(part.fields.points),
+        pair(data),
+        pair(worst),
+        "{:.3f}, {:.3f}".format(*worst / data),
+        f"{accepted} of {len(fits)}",
+        f"{np.median(times):.0f}",
+        pure,
+        f"{pair(errors)} in {spent:.1f} s",
+    )
+
+
+def pair(errors):
+    return ", ".join(f"{error:.1e}" for error in errors)
+
+
+def main():
+    warnings.filterwarnings("ignore", "Failed: the network")
+    fitted = "network u, σ", "over the data's", "accepted", "CPU s"
+    header("Part", "nodes", "data u, σ", *fitted, "pure PINN u, σ", "finer S-FEM u, σ")
+    for name in sys.argv[1:] or PARTS:
+        score(name)

@@ -75,7 +75,7 @@ class Perceptron(nn.Module):
 
 
 def _tanh(jet: Tensor) -> Tensor:
-    value = torch.tanh(jet[:, :1].contiguous())
+    value = 2 * torch.sigmoid(2 * jet[:, :1]) - 1  # In double precision, faster than `tanh`.
     return value if jet.shape[1] == 1 else torch.cat([value, (1 - value**2) * jet[:, 1:]], dim=1)
 
 
