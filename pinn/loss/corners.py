@@ -4,6 +4,7 @@ Geometry, supports and loads say where that can be, and the solution's error ind
 it matters.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -74,9 +75,9 @@ class Corners:
         squares = np.square(offsets).sum(axis=2) + self.cores**2
         return (1 + (depth**2 / squares).sum(axis=1)) ** -0.5
 
-    def graded(self, table: Any) -> Any:
-        """A collocation table with its points at each corner repeated ever closer to it."""
-        dim, parts = table.points.shape[1] - (not isinstance(table, Interior)), [vars(table)]
+    def closer(self, table: Any) -> Iterator[dict[str, np.ndarray]]:
+        """More rows for a collocation table: its points at each corner, ever closer to it."""
+        dim = table.points.shape[1] - (not isinstance(table, Interior))
         for middle, half, size in zip(self.points, self.halves, self.sizes, strict=True):
             offsets = _offsets(table.points, middle, half)
             inside = np.linalg.norm(offsets, axis=1) < size
@@ -88,8 +89,7 @@ class Corners:
             for shrink in 0.5 ** np.arange(1, _LEVELS + 1):
                 points = near["points"] - (1 - shrink) * offsets[inside]
                 weights = shrink ** (dim - half.any()) * near["weights"]
-                parts.append(near | {"points": points, "weights": weights})
-        return type(table)(**{key: np.concatenate([p[key] for p in parts]) for key in parts[0]})
+                yield near | {"points": points, "weights": weights}
 
 
 def _joined(pieces: np.ndarray, rounding: float) -> list[tuple[np.ndarray, np.ndarray]]:

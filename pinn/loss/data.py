@@ -18,11 +18,8 @@ SHARES = {"displacement": 0.4, "stress": 0.5}
 
 def interpolated_data(problem: Problem, cases: list[Fields]) -> list[Term]:
     """The data inside the cells, where a misfit is in the norm of their estimated error."""
-    fields, table = problem.fields, problem.fields.interior
-    chosen = np.arange(len(table.points))
-    if len(chosen) > 4 * POOL_LIMIT:  # Finding the cells of all would be wasted.
-        chosen = torch.randperm(len(chosen), generator=problem.generator)[: 4 * POOL_LIMIT].numpy()
-    points, weights = table.points[chosen], problem.measure(table)[chosen]
+    fields, table = problem.fields, problem.thinned(problem.fields.interior)
+    points, weights = table.points, problem.measure(table)
     cells, shape, _ = fields.geometry.locate(points)
     nodes, regions = fields.geometry.cells[cells], fields.regions[cells]
 

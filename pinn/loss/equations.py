@@ -59,7 +59,7 @@ def _support_residual(rows: Rows, local: Local) -> Tensor:
 
 def _interiors(problem: Problem, materials: Sequence[Material]) -> Iterator[Term]:
     fields = problem.fields
-    table = problem.corners.graded(fields.interior)
+    table = problem.collocation(fields.interior)
     weights = problem.measure(table) / problem.measure(table).sum()
     for region, material in enumerate(materials):
         inside = table.regions == region
@@ -74,7 +74,7 @@ def _interiors(problem: Problem, materials: Sequence[Material]) -> Iterator[Term
 
 
 def _boundaries(problem: Problem) -> Iterator[Term]:
-    table = problem.corners.graded(problem.fields.boundary)
+    table = problem.collocation(problem.fields.boundary)
     weights = problem.measure(table) / problem.measure(table).sum()
     for region in problem.regions:
         # The axis of a body of revolution is no surface.
@@ -86,7 +86,7 @@ def _boundaries(problem: Problem) -> Iterator[Term]:
 
 
 def _interfaces(problem: Problem) -> Iterator[Term]:
-    table = problem.corners.graded(problem.fields.interface)
+    table = problem.collocation(problem.fields.interface)
     weights = problem.measure(table) / problem.measure(problem.fields.boundary).sum()
     # The residual is the same with the sides swapped, but for its sign.
     sides = np.sort(table.regions, axis=1)

@@ -15,8 +15,10 @@ from sfem_dolfinx.materials.parameters import select
 from ..networks.kinematics import STRESS_COMPONENTS
 from ..networks.network import Range, Rows, varied_inputs
 from .corners import Corners
+from .terms import POOL_LIMIT
 
 QUANTITIES = ("displacement", "stress", "strain")
+_MOST_POINTS = 4 * POOL_LIMIT
 
 
 class Problem:
@@ -66,6 +68,20 @@ class Problem:
     def measure(self, table: Any) -> np.ndarray:
         """The weights (p,) of a collocation table, times the radius in axisymmetry."""
         return table.weights * self._radius(table.points)
+
+    def thinned[T](self, table: T) -> T:
+        """A collocation table cut down at random to what a pool can be drawn from."""
+        columns = vars(table)
+        if (excess := len(columns["points"]) / _MOST_POINTS) <= 1:
+            return table
+        rows = torch.randperm(len(columns["points"]), generator=self.generator)[:_MOST_POINTS]
+        kept = {name: column[rows.numpy()] for name, column in columns.items()}
+        return type(table)(**kept | {"weights": excess * kept["weights"]})
+
+    def collocation[T](self, table: T) -> T:
+        """Where a table's equations are enforced: a bounded sample, and more points at corners."""
+        parts = [vars(self.thinned(table)), *self.corners.closer(table)]
+        return type(table)(**{key: np.concatenate([p[key] for p in parts]) for key in parts[0]})
 
     @cached_property
     def depth(self) -> float:

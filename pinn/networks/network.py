@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -27,13 +28,18 @@ class Range:
 
     def to_input(self, value: Any) -> Any:
         """The range mapped to [−1, 1], which for a modulus is logarithmic."""
-        low, high = self.parameter.to_free(self.low), self.parameter.to_free(self.high)
-        return (self.parameter.to_free(value) - (low + high) / 2) * (2 / (high - low))
+        middle, half = self._free
+        return (self.parameter.to_free(value) - middle) / half
 
     def from_input(self, position: Tensor) -> Tensor:
         """Undo `to_input`."""
-        low, high = self.parameter.to_free(self.low), self.parameter.to_free(self.high)
-        return self.parameter.from_free((position + 1) * ((high - low) / 2) + low)
+        middle, half = self._free
+        return self.parameter.from_free(middle + half * position)
+
+    @cached_property
+    def _free(self) -> tuple[float, float]:
+        low, high = (float(self.parameter.to_free(end)) for end in (self.low, self.high))
+        return (low + high) / 2, (high - low) / 2
 
 
 class Region(nn.Module):
