@@ -28,7 +28,7 @@ def plate_frame(seed):
 
 
 def bar_frames(seed):
-    (points, frames), random = bar_truth(0.25, 4), np.random.default_rng(seed)
+    (points, frames), random = bar_truth(0.25, 16), np.random.default_rng(seed)
     return [
         specimens.measure(points, *pair, random) for pair in zip(frames, BAR_FORCES, strict=True)
     ]
@@ -143,10 +143,10 @@ def scaling():
         truth, mesh = plate_truth(spacing=spacing), specimens.plate_mesh(size)
         frame = specimens.measure(*truth, PLATE_FORCE, np.random.default_rng(0))
         sfem.calibrate(specimens.plate(specimens.plate_mesh(), GUESS), plate_frame(0))  # Compiles.
-        started = time.perf_counter()
+        started = time.process_time()
         sfem.calibrate(specimens.plate(mesh, GUESS), frame)
         cells = mesh.mesh.topology.index_map(2).size_global
-        print(f"{cells:>7} cells {len(frame):>7} points  {time.perf_counter() - started:.2f} s")
+        print(f"{cells:>7} cells {len(frame):>7} points  {time.process_time() - started:.2f} s")
 
 
 STUDIES = (steel, coverage, bar_coverage, guesses, network, peer, scaling)

@@ -180,9 +180,9 @@ def main():
     wanted = sys.argv[1:] or ["forward", "inverse"]
     part = Part.solve(reference.square(16, cell="quadrilateral"))
     if "tune" in wanted:
-        header("Settings", "error at 20 s")
+        header("Settings", "error at 15 s")
         for settings in TRIED:
-            row(settings, deepxde(settings, 20, field_score(part))[-1][1])
+            row(settings, deepxde(settings, 15, field_score(part))[-1][1])
     theirs = "DeepXDE ran s", "its error then", "we reach that in s", "times sooner"
     header("Problem", "DeepXDE at 60 s", "ours within 60 s", "times smaller", *theirs)
     if "forward" in wanted:

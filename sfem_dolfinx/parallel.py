@@ -13,10 +13,11 @@ from types import TracebackType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mpi4py.MPI import Comm
+    from mpi4py.MPI import Comm, Intracomm
 
 # Set by the launchers of MPICH, Open MPI and Slurm.
 _LAUNCHER_VARIABLES = ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK")
+_LASTING: dict[tuple[int, ...], Intracomm] = {}
 
 
 def world() -> Comm | None:
@@ -28,6 +29,23 @@ def world() -> Comm | None:
     except ImportError:
         return None
     return MPI.COMM_WORLD if MPI.COMM_WORLD.size > 1 else None
+
+
+def lasting(comm: Intracomm) -> Intracomm:
+    """Our own communicator for the ranks of a mesh's, which outlives the mesh. Collective.
+
+    mpi4py deadlocks if a communicator that it has used is freed while an exception unwinds, and
+    PETSc frees its objects only at a later call on theirs.
+    """
+    from mpi4py import MPI
+
+    groups = comm.Get_group(), MPI.COMM_WORLD.Get_group()
+    ranks = tuple(groups[0].Translate_ranks(None, groups[1]))
+    for group in groups:
+        group.Free()
+    if ranks not in _LASTING:
+        _LASTING[ranks] = comm.Dup()
+    return _LASTING[ranks]
 
 
 def is_root() -> bool:

@@ -26,6 +26,12 @@ if MPI.COMM_WORLD.rank == 1:
     raise OSError("only here")
 model.solve()
 """
+MESHES_DROPPED_BY_AN_EXCEPTION = """
+from benchmarks import reference
+for problem in [reference.cantilever(), reference.cook(4), reference.cook(4)]:
+    problem.model().solve()
+    raise OSError("the only error")
+"""
 
 
 @pytest.mark.parametrize("name", ["old.vtu", "old.pvtu"])
@@ -44,6 +50,12 @@ def test_an_exception_on_one_rank_ends_all():
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.returncode != 0
     assert "OSError: only here" in result.stderr
+
+
+def test_an_exception_that_drops_meshes_ends_the_script():
+    command = [sys.executable, "-c", MESHES_DROPPED_BY_AN_EXCEPTION]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert result.stderr.endswith("OSError: the only error\n")
 
 
 @pytest.mark.parallel

@@ -1,7 +1,6 @@
 """The distributed stiffness matrix."""
 
 import numpy as np
-from mpi4py import MPI
 from petsc4py import PETSc
 
 from ..smoothing.operator import Operator
@@ -15,20 +14,11 @@ def create_matrix(operator: Operator) -> PETSc.Mat:
     own, ghost = operator.sparsity.csr()
     size = (mesh.dim * mesh.owned_nodes, mesh.unknowns)
     csr = own if mesh.comm.size == 1 else (own, ghost)
-    A = PETSc.Mat().createAIJWithArrays((size, size), csr, comm=_lasting(mesh.comm))
+    PETSc.garbage_cleanup(mesh.comm)  # In parallel, dropped objects wait for this call.
+    A = PETSc.Mat().createAIJWithArrays((size, size), csr, comm=mesh.comm)
     A.setBlockSize(mesh.dim)
     A.setAttr("sfem", (operator, own[2], ghost[2]))
     return A
-
-
-def _lasting(comm: MPI.Comm) -> MPI.Comm:
-    """The world in place of a mesh's copy of it, and rid of the PETSc objects dropped on it.
-
-    In parallel they wait for this call, which on the communicator of a dropped mesh never comes.
-    """
-    comm = MPI.COMM_WORLD if comm.Compare(MPI.COMM_WORLD) == MPI.CONGRUENT else comm
-    PETSc.garbage_cleanup(comm)
-    return comm
 
 
 def fill_matrix(

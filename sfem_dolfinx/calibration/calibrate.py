@@ -51,7 +51,7 @@ def calibrate(
         unknown: Names such as "E", or "group.E" with several materials. By default, all constants.
         load_cell: Which load or moved support the frames' forces belong to, if there are several.
         rigid: Whether to fit a rigid-body motion to each frame.
-        refine: Whether to remove the mesh's error, by a solve with cells of half the size.
+        refine: Whether to remove the error of the mesh and the load steps, by halving each.
         method, petsc_options: As in `Model.solve`.
 
     Raises:
@@ -82,10 +82,8 @@ def calibrate(
         search = Search(simulation.predict, regression, report)
         tolerance = _NEAR if refine else _TOLERANCE
         converged = search_from(start, search, simulation.stress_level, tolerance)
-        uncorrected, errors = search.parameters[: len(constants)], []
-        if refine:
-            converged, error = _remove_mesh_error(search, simulation)
-            errors.append(error)
+        uncorrected = search.parameters[: len(constants)]
+        converged, errors = _extrapolate(search, simulation) if refine else (converged, [])
         result = conclude(search, converged, materials, len(constants), simulation.outside, errors)
     fitted = list(by_group(result.material).values())
     return replace(
@@ -102,11 +100,11 @@ def _method(model: Model, materials: dict[str, Material], constants: Sequence[Pa
     return default_method(model.discretisation.local.cell, worst, model.plane)
 
 
-def _remove_mesh_error(search: Search, simulation: Simulation) -> tuple[bool, Prediction]:
-    """Go on with predictions that are extrapolated from two meshes to an infinitely fine one.
+def _extrapolate(search: Search, simulation: Simulation) -> tuple[bool, list[Prediction]]:
+    """Go on with predictions that are extrapolated to infinitely small cells and load steps.
 
     Returns:
-        Whether the search converged, and the standard error of the corrected prediction.
+        Whether the search converged, and the standard errors of the corrected prediction.
     """
     # The correction is held fixed, and plastic flow makes it change quickly with the parameters.
     reach = _NEAR if simulation.stage.body.linear else 2 * _TOLERANCE
@@ -114,10 +112,13 @@ def _remove_mesh_error(search: Search, simulation: Simulation) -> tuple[bool, Pr
         at, old = search.base, simulation.correction
         coarse = search.prediction.shifted(old, -1) if old else search.prediction
         fine, at_old_nodes = simulation.refine(at)
-        change = at_old_nodes.shifted(coarse, -1)
-        simulation.correction = fine.shifted(coarse, -1).shifted(change, _LEFT)
-        search.prediction = coarse.shifted(simulation.correction)
+        changes = [at_old_nodes.shifted(coarse, -1)]
+        correction = fine.shifted(coarse, -1).shifted(changes[0], _LEFT)
+        if simulation.has_history:  # The return map is of first order: halving removes half.
+            changes.append(simulation.halve_steps(at).shifted(coarse, -1))
+            correction = correction.shifted(changes[1], 2)
+        simulation.correction, search.prediction = correction, coarse.shifted(correction)
         converged = search.run(_TOLERANCE)
         if not converged or search.distance(at) < reach:
             break
-    return converged, change.scaled(_DOUBT)
+    return converged, [change.scaled(_DOUBT) for change in changes]

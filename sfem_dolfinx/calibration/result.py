@@ -24,7 +24,7 @@ class Identification:
         notes: Warnings, in plain words.
         network: The trained network, if one was used: `start=` resumes from it.
         frames: For each measured frame, the misfit at its points.
-        mesh_bias: For each name, the error that the mesh alone would have caused. It was removed.
+        mesh_bias: For each name, the error that the mesh and load steps would have caused.
     """
 
     parameters: dict[str, float]

@@ -26,8 +26,9 @@ from .sampling import Sampling
 from .search import size
 from .sensitivity import NUDGE, Response, respond
 
-# With history, no load step is longer than this share of the largest load.
-_LONGEST_STEP = 0.125
+# With history, no load step is longer than this share of the largest load. The error of longer
+# ones is too irregular to extrapolate.
+_LONGEST_STEP = 1 / 16
 
 
 class Simulation:
@@ -40,7 +41,8 @@ class Simulation:
         frames: With the points inside the body.
         outside: How many points of each were dropped.
         forces: The reactions that were measured.
-        correction: What a much finer mesh would add to the prediction, once that is estimated.
+        has_history: Whether the prediction depends on the load steps.
+        correction: What much finer cells and steps would add to it, once that is estimated.
     """
 
     def __init__(
@@ -66,6 +68,7 @@ class Simulation:
         self.forces = [frames[index].force or 0.0 for index in self._weighed]
         self._free = [index for index, factor in enumerate(factors) if factor is None]
         self._factors = np.array([factor or 0.0 for factor in factors])
+        self.has_history = any(material.has_history for material in materials.values())
         self.correction: Prediction | None = None
 
     def first_load_factors(self, rigid: bool) -> list[Parameter]:
@@ -129,6 +132,17 @@ class Simulation:
         force = np.array(forces)[self._weighed].T
         return Prediction(quadratic, force), Prediction(linear, force)
 
+    def halve_steps(self, parameters: Sequence[Parameter]) -> Prediction:
+        """The values with load steps of half the size."""
+        constants, loads = self._split(parameters)
+        stage = self._with_body(self.stage, self._body(self.stage.body.operator, constants))
+        displacement, forces = [], []
+        responses = respond(stage, self._path(loads), [2 * count for count in self._substeps])
+        for sampling, response in zip(self._samplings, responses, strict=True):
+            displacement.append(sampling.linear(response.displacement))
+            forces.append(self._reaction(self._reaction_weights, response))
+        return Prediction(displacement, np.array(forces)[self._weighed].T)
+
     @cached_property
     def _refined(self) -> tuple[Refinement, Stage]:
         discretisation, body = self.model.discretisation, self.stage.body
@@ -140,7 +154,7 @@ class Simulation:
     @cached_property
     def _substeps(self) -> list[int]:
         """Chosen once, so that predictions are smooth in the load factors."""
-        if not any(material.has_history for material in self.materials.values()):
+        if not self.has_history:
             return [1] * len(self._factors)
         changes = np.abs(np.diff(self._factors, prepend=0.0)) / np.abs(self._factors).max()
         return np.ceil(changes / _LONGEST_STEP - 1e-9).clip(1).astype(int).tolist()

@@ -11,6 +11,7 @@ import numpy as np
 from mpi4py import MPI
 
 from ..fields.geometry import Geometry
+from ..parallel import lasting
 from .cells import CELLS, ReferenceCell
 from .halo import Piece, with_halo
 from .outline import Outline
@@ -115,7 +116,7 @@ class LocalMesh:
         geometry_node[cells] = corner_nodes(mesh)
         points = np.ascontiguousarray(mesh.geometry.x[geometry_node, : cell.dim], dtype=float)
         regions = np.zeros(len(cells), dtype=np.int32) if regions is None else regions
-        return cls(mesh.comm, cell, index_map, cells, points, regions, layers)
+        return cls(lasting(mesh.comm), cell, index_map, cells, points, regions, layers)
 
     @cached_property
     def geometry(self) -> Geometry:
@@ -148,7 +149,7 @@ def reference_cell(mesh: Any) -> ReferenceCell:
     if mesh.geometry.dim != cell.dim:
         x = mesh.geometry.x
         off_plane = np.abs(x[:, 2]).max(initial=0) > 1e-12 * np.abs(x).max(initial=0)
-        if mesh.comm.allreduce(off_plane, MPI.LOR):
+        if lasting(mesh.comm).allreduce(off_plane, MPI.LOR):
             raise ValueError(f"A mesh of {name} cells must lie in the plane z = 0.")
     return cell
 

@@ -9,7 +9,7 @@ from typing import Any
 import dolfinx
 import numpy as np
 
-from ..parallel import together
+from ..parallel import lasting, together
 from .grouped import Group, GroupedMesh
 from .local import LocalMesh, corner_nodes
 from .selection import Selection, marked_nodes
@@ -57,7 +57,7 @@ def as_grouped(mesh: Any) -> GroupedMesh:
 
 def tag_values(mesh: Any, tags: Any) -> list[int]:
     """The distinct values of DOLFINx `MeshTags` on all ranks."""
-    return np.unique(np.concatenate(mesh.comm.allgather(np.unique(tags.values)))).tolist()
+    return np.unique(np.concatenate(lasting(mesh.comm).allgather(np.unique(tags.values)))).tolist()
 
 
 def as_marker_input(points: np.ndarray) -> np.ndarray:
@@ -72,12 +72,12 @@ def find_cells(grouped: GroupedMesh, where: Where) -> np.ndarray:
     mesh, dim = grouped.mesh, grouped.mesh.topology.dim
     corners = corner_nodes(mesh)
     if callable(where):
-        with together(mesh.comm):
+        with together(lasting(mesh.comm)):
             cells = np.flatnonzero(_mark(where, mesh.geometry.x)[corners].all(axis=1))
     else:
         cells = np.unique(np.concatenate([g.entities for g in _groups(grouped, where, [dim])]))
         cells = cells[cells < len(corners)]
-    _refuse_empty(mesh.comm, len(cells), label(where), "cell")
+    _refuse_empty(lasting(mesh.comm), len(cells), label(where), "cell")
     return cells
 
 

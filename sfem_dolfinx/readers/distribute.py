@@ -7,6 +7,7 @@ from mpi4py import MPI
 
 from ..mesh.cells import CELLS
 from ..mesh.grouped import Group, GroupedMesh
+from ..parallel import lasting
 from .contents import Label
 from .linear import LinearMesh
 from .rows import distinct, find_entities
@@ -45,7 +46,7 @@ def distribute(whole: LinearMesh | None, comm: MPI.Comm) -> tuple[GroupedMesh, l
 
 def _local_cells(mesh: dolfinx.mesh.Mesh, members: list[np.ndarray] | None) -> list[np.ndarray]:
     """This rank's cells in each group, given on rank 0 as rows of the whole mesh."""
-    held = mesh.comm.gather(np.asarray(mesh.topology.original_cell_index))
+    held = lasting(mesh.comm).gather(np.asarray(mesh.topology.original_cell_index))
     shares = []
     if members:
         local = np.full(mesh.topology.index_map(mesh.topology.dim).size_global, -1, dtype=np.int32)
@@ -53,7 +54,7 @@ def _local_cells(mesh: dolfinx.mesh.Mesh, members: list[np.ndarray] | None) -> l
             local[rows] = np.arange(len(rows))
             shares.append([distinct(found[found >= 0]) for found in map(local.take, members)])
             local[rows] = -1
-    return mesh.comm.scatter(shares)
+    return lasting(mesh.comm).scatter(shares)
 
 
 def _local_entities(

@@ -14,7 +14,7 @@ from ..materials.material import Material
 from ..mesh.grouped import GroupedMesh
 from ..mesh.local import LocalMesh, corner_nodes, reference_cell
 from ..mesh.where import Where, find_cells, label
-from ..parallel import abort_on_uncaught_exception, share_cores
+from ..parallel import abort_on_uncaught_exception, lasting, share_cores
 from ..smoothing.operator import Operator, halo_layers
 from .memory import refuse_too_large
 
@@ -95,7 +95,7 @@ class Discretisation:
     def _regions(self) -> np.ndarray | None:
         if not self.groups:
             return None
-        comm = self.grouped.mesh.comm
+        comm = lasting(self.grouped.mesh.comm)
         regions = np.full(len(corner_nodes(self.grouped.mesh)), -1, dtype=np.int32)
         for region, where in enumerate(self.groups):
             cells = find_cells(self.grouped, where)

@@ -95,7 +95,7 @@ def _densities(integral: Any, mesh: LocalMesh) -> Iterator[tuple[Selection, Call
     )
     domain, d = v.ufl_function_space().mesh, mesh.dim
     with_position = ufl.as_vector([*density, *ufl.SpatialCoordinate(domain)])
-    expression = dolfinx.fem.Expression(with_position, element.points, domain.comm)
+    expression = dolfinx.fem.Expression(with_position, element.points, mesh.comm)
     origins = mesh.cell.vertices[entity_vertices(mesh.cell, whole.dim)[:, 0]]
     tangents = reference_rule(mesh.cell, whole.dim, 1)[2]
     inverses = np.linalg.pinv(tangents)

@@ -5,7 +5,7 @@ from typing import Any
 
 from mpi4py import MPI
 
-from ..parallel import together
+from ..parallel import lasting, together
 
 # About the least that a default solve takes, by dimension.
 _BYTES_PER_UNKNOWN = {2: 1_500, 3: 4_000}
@@ -19,10 +19,10 @@ def installed_bytes() -> int:
 def refuse_too_large(mesh: Any) -> None:
     """Raise if the ranks on one machine have more of a DOLFINx mesh than its memory can solve."""
     dim, machine = mesh.topology.dim, MPI.Get_processor_name()
-    shares = mesh.comm.allgather((machine, dim * mesh.topology.index_map(0).size_local))
+    shares = lasting(mesh.comm).allgather((machine, dim * mesh.topology.index_map(0).size_local))
     unknowns = sum(count for name, count in shares if name == machine)
     needed = unknowns * _BYTES_PER_UNKNOWN[dim]
-    with together(mesh.comm):
+    with together(lasting(mesh.comm)):
         if needed > installed_bytes():
             raise MemoryError(
                 f"{unknowns:,} unknowns need over {needed / 1e9:.3g} GB, and this machine has"

@@ -180,6 +180,8 @@ class Model:
             error.solution = latest or start
             raise
         assert latest is not None
+        for material in self.materials:
+            material.review(latest)
         return latest
 
     def energy_bracket(self) -> tuple[float, float]:

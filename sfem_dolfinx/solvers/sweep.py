@@ -41,7 +41,7 @@ def sweep(model: Model, ranges: Ranges, count: int | None = None, **options: Any
     design = _design(select(base, ranges), ranges, count)
     materials = [tuple(by_group(replaced(base, values)).values()) for values in design]
 
-    comm, groups = model.mesh.mesh.comm, model.discretisation.groups
+    comm, groups = model.discretisation.local.comm, model.discretisation.groups
     alone = model if comm.size == 1 else _whole_on_each_rank(model)
     solved = {}
     with together(comm), progress("Sweeping") as update:
