@@ -48,7 +48,7 @@ def _local_cells(mesh: dolfinx.mesh.Mesh, members: list[np.ndarray] | None) -> l
     """This rank's cells in each group, given on rank 0 as rows of the whole mesh."""
     held = lasting(mesh.comm).gather(np.asarray(mesh.topology.original_cell_index))
     shares = []
-    if members:
+    if held and members:
         local = np.full(mesh.topology.index_map(mesh.topology.dim).size_global, -1, dtype=np.int32)
         for rows in held:
             local[rows] = np.arange(len(rows))
