@@ -12,6 +12,8 @@ from .outline import Outline
 if TYPE_CHECKING:
     import dolfinx
 
+KINDS = ("points", "curves", "surfaces", "volumes")
+
 
 @dataclass(frozen=True)
 class Group:
@@ -29,6 +31,9 @@ class Group:
     dim: int
     entities: np.ndarray
 
+    def __repr__(self) -> str:
+        return f"{self.tag if self.name is None else self.name!r} ({KINDS[self.dim]})"
+
 
 @dataclass(frozen=True)
 class GroupedMesh:
@@ -43,3 +48,9 @@ class GroupedMesh:
     mesh: dolfinx.mesh.Mesh
     groups: tuple[Group, ...] = ()
     outline: Outline = field(default_factory=Outline)
+
+    def __repr__(self) -> str:
+        topology = self.mesh.topology
+        nodes, cells = (topology.index_map(dim).size_global for dim in (0, topology.dim))
+        size = f"{nodes} nodes, {cells} {topology.cell_name()} cells"
+        return f"GroupedMesh({size}, groups={list(self.groups)})"

@@ -10,14 +10,12 @@ import dolfinx
 import numpy as np
 
 from ..parallel import lasting, together
-from .grouped import Group, GroupedMesh
+from .grouped import KINDS, Group, GroupedMesh
 from .local import LocalMesh, corner_nodes
 from .selection import Selection, marked_nodes
 
 type Marker = Callable[[np.ndarray], np.ndarray]
 type Where = str | int | Marker
-
-_KINDS = ("points", "curves", "surfaces", "volumes")
 
 
 @dataclass(frozen=True)
@@ -151,27 +149,23 @@ def _groups(grouped: GroupedMesh, where: Where, dims: Sequence[int]) -> list[Gro
     else:
         raise TypeError(f"`where` must be a group's name, a tag or a function, not {where!r}.")
     if not matches:
-        known = ", ".join(map(_describe, grouped.groups)) or "none, so use a marker function"
+        known = ", ".join(map(repr, grouped.groups)) or "none, so use a marker function"
         raise ValueError(f"The mesh has no group {where!r}. Its groups are: {known}.")
     # Each dimension has its own tags, so one number may mean unrelated groups.
     rivals = [g for g in matches if g.dim in dims and g.dim < grouped.mesh.topology.dim]
     if not isinstance(where, str) and len({group.dim for group in rivals}) > 1 and dims[-1] != 0:
-        kinds = " and ".join(_KINDS[group.dim] for group in rivals)
+        kinds = " and ".join(KINDS[group.dim] for group in rivals)
         raise ValueError(f"Tag {where} stands for both {kinds}. Give the groups names.")
     for dim in dims:
         if fitting := [group for group in matches if group.dim == dim]:
             return fitting
-    wanted = " or ".join(dict.fromkeys(_KINDS[dim] for dim in dims))
-    raise ValueError(f"Group {where!r} holds {_KINDS[matches[0].dim]}, but this needs {wanted}.")
+    wanted = " or ".join(dict.fromkeys(KINDS[dim] for dim in dims))
+    raise ValueError(f"Group {where!r} holds {KINDS[matches[0].dim]}, but this needs {wanted}.")
 
 
 def _are_points(groups: list[Group]) -> bool:
     """Gmsh's point groups, which have tags, stay points even where two are neighbours."""
     return groups[0].tag is not None
-
-
-def _describe(group: Group) -> str:
-    return f"{group.tag if group.name is None else group.name!r} ({_KINDS[group.dim]})"
 
 
 def _select(mesh: Any, groups: list[Group]) -> Selection:

@@ -97,6 +97,12 @@ class Model:
         self._supports.pop(place.key, None)  # The latest call wins at shared nodes.
         self._supports[place.key] = support
 
+    def release(self, where: Where) -> None:
+        """Remove a support. In the next stage its reaction ramps down to zero."""
+        place = find_support(self.mesh, self._local, where)
+        if self._supports.pop(place.key, None) is None:
+            raise ValueError(f"There is no support on {place.label} to release.")
+
     def traction(self, where: Where, t: Value) -> None:
         """Apply a force per area, with d components. On a curve in 3D it is per length."""
         place = find_surface(self.mesh, self._local, where, range(self._local.dim - 1, 0, -1))

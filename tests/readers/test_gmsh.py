@@ -104,3 +104,13 @@ def test_a_mesh_is_never_run(shared_path):
     on_root(lambda: (shared_path / "b.msh.opt").write_text(script))
     assert measure(read_text(shared_path / "b.msh", script + SQUARE)) == pytest.approx(1)
     assert not (shared_path / "ran").exists()
+
+
+@pytest.mark.parallel
+def test_a_printed_mesh_gives_its_size_and_groups(shared_path):
+    script = 'Transfinite Curve{:} = 3; Transfinite Surface{:};\nPhysical Surface("one") = {1};\n'
+    script = TWO_SQUARES + "Coherence;\n" + script + "Physical Surface(7) = {2};\n"
+    on_root(lambda: (shared_path / "two.geo").write_text(script))
+    assert str(sfem.read_mesh(shared_path / "two.geo")) == (
+        "GroupedMesh(15 nodes, 16 triangle cells, groups=['one' (surfaces), 7 (surfaces)])"
+    )

@@ -56,6 +56,25 @@ def test_thick_cylinder_follows_hill_and_keeps_a_residual_stress(plane):
 
 
 @pytest.mark.parallel
+def test_a_released_grip_springs_back_to_the_plastic_strain():
+    mesh = reference.box((0, 0), (1, 1), (4, 4), "triangle")
+    model = sfem.Model(mesh, STEEL.replace(hardening=10e3), plane="stress")
+    model.fix(at(0, 0), x=0.0)
+    model.fix(at(1, 0), y=0.0)
+    model.fix(at(0, 1), x=0.01)
+    pulled = model.solve(steps=2)
+    model.release(at(0, 1))
+    curve = sfem.force_displacement(model.solve(steps=2, start=pulled), at(0, 1))
+    plastic = (210e3 * 0.01 - 240) / (210e3 + 10e3)
+    assert curve.displacement[-1] == pytest.approx(plastic)
+    assert curve.force[-3:] == pytest.approx(
+        (240 + 10e3 * plastic) * np.array([1, 0.5, 0]), abs=1e-6
+    )
+    with pytest.raises(ValueError, match="no support"):
+        model.release(at(0, 1))
+
+
+@pytest.mark.parallel
 def test_past_the_limit_load_it_raises_with_the_last_equilibrium():
     model = reference.thick_cylinder(3.0, material=STEEL, pressure=200.0).model()
     with pytest.raises(sfem.ConvergenceError, match="limit load") as caught:
