@@ -1,12 +1,12 @@
 """One network for a range of materials: its error on twenty unseen ones, and the cost of a query.
 
-The rival is a repeated solve, with its smoothing kept, on the coarsest mesh that is as accurate.
+A query is the mean over those twenty, at all the nodes. The rival is a repeated solve, with its
+smoothing kept, on the coarsest mesh that is as accurate.
 Arguments: names of cases. By default all.
 """
 
 import sys
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -46,24 +46,23 @@ def rival(build, part, material, errors):
     return len(result.points), time, matched
 
 
-def study(name, seeds):
+def study(name):
     build, ranges, solution = CASES[name]
     model = build(1.0).model()
     cases, sweep_time = cpu_timed(sfem.sweep, model, ranges)
     fits, times = zip(
-        *(cpu_timed(pinn.fit, cases, vary=ranges, seed=s) for s in seeds), strict=True
+        *(cpu_timed(pinn.fit, cases, vary=ranges, seed=s) for s in SEEDS), strict=True
     )
 
     points, weights = scatter(cases[0])
     draws = np.random.default_rng(0).uniform(*np.transpose([*ranges.values()]), (20, len(ranges)))
-    errors = []
-    for draw in draws.tolist():
-        values = dict(zip(ranges, draw, strict=True))
+    unseen, errors = [dict(zip(ranges, draw, strict=True)) for draw in draws.tolist()], []
+    for values in unseen:
         material = model.material.replace(**values)
         part = Part(cases[0], points, weights, solution(material)(points))
         errors.append([part.errors(fit, **values) for fit in fits])
 
-    query = seconds(partial(fits[0].at, cases[0].points, **values), repeats=20)
+    query = seconds(lambda: [fits[0].at(cases[0].points, **v) for v in unseen]) / len(unseen)
     nodes, solve, matched = rival(build, part, material, errors[-1][0])
     accepted = sum(fit.report.outcome == "accepted" for fit in fits)
     row(
@@ -83,4 +82,4 @@ def main():
     times = "query ms (nodes)", "solve ms (nodes)", "ratio"
     header("Case", "solves", "sweep s", "fit s", "accepted", "worst u", "worst σ", *times)
     for name in sys.argv[1:] or CASES:
-        study(name, SEEDS[:2])
+        study(name)

@@ -2,7 +2,7 @@
 
 Forward, the error is the larger relative L2 error of u and σ. DeepXDE gets no data there, which
 would only hold it back. Inverse, it is the larger error of λ and μ, from 128 × 128 data.
-Arguments: any of "forward", "inverse" and "tune". By default the first two.
+Arguments: "forward", "inverse" or both, which is the default; or "tune".
 """
 
 import contextlib
@@ -39,14 +39,14 @@ class Settings(NamedTuple):
     adam: int = 500
 
 
-TUNED = Settings()
+TUNED = Settings(width=40, depth=4)
 TRIED = [
     TUNED,
-    TUNED._replace(hard=False),
-    TUNED._replace(width=40, depth=4),
-    TUNED._replace(width=32, depth=2),
-    TUNED._replace(points=1000),
-    TUNED._replace(adam=2000),
+    Settings(),
+    Settings(hard=False),
+    Settings(width=32, depth=2),
+    Settings(points=1000),
+    Settings(adam=2000),
 ]
 
 
@@ -183,6 +183,7 @@ def main():
         header("Settings", "error at 15 s")
         for settings in TRIED:
             row(settings, deepxde(settings, 15, field_score(part))[-1][1])
+        return
     theirs = "DeepXDE ran s", "its error then", "we reach that in s", "times sooner"
     header("Problem", "DeepXDE at 60 s", "ours within 60 s", "times smaller", *theirs)
     if "forward" in wanted:
