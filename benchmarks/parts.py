@@ -149,6 +149,27 @@ def bonded_strip(size=1.0):
     return Problem(mesh, materials, "strain", load)
 
 
+def crank(size=1.0):
+    """A crank in plane stress, clamped in one eye and pulled sideways by the other."""
+
+    def load(model):
+        model.fix("hub")
+        model.traction("pin", (0.0, -5.0))
+
+    return Problem(shape("crank", 2 * size), STEEL, "stress", load)
+
+
+def stepped_shaft(size=1.0):
+    """A shaft with a sharp shoulder, in tension."""
+
+    def load(model):
+        model.fix(at(0, 0), x=0.0)
+        model.fix(at(1, 0), y=0.0)
+        model.traction(at(1, 45), (0.0, 100.0))
+
+    return Problem(shape("stepped_shaft", size), STEEL, "axisymmetric", load)
+
+
 SMOOTH = {
     "square": lambda size=1.0: reference.square(round(16 / size), cell="quadrilateral"),
     "plate_with_hole": reference.plate_with_hole,
@@ -166,7 +187,9 @@ CORNERS = {
     "clamped_beam_3d": reference.beam,
     "bonded_strip": bonded_strip,
 }
-PARTS = SMOOTH | CORNERS
+# No setting of `fit` was chosen on these.
+UNSEEN = {"crank": crank, "stepped_shaft": stepped_shaft}
+PARTS = SMOOTH | CORNERS | UNSEEN
 
 
 @dataclass(frozen=True)

@@ -152,26 +152,26 @@ def report(title, theirs, ours):
     """Both are pairs of seconds and errors."""
     at_60 = [[error for at, error in side if at <= 61][-1] for side in (theirs, ours)]
     last, final = theirs[-1]
-    reached = min((at for at, error in ours if error <= final), default=np.inf)
+    # No lucky run counts: all the tighter tolerances must be as close.
+    lasting = (at for i, (at, _) in enumerate(ours) if max(e for _, e in ours[i:]) <= final)
+    reached = next(lasting, np.inf)
     row(title, *at_60, at_60[0] / at_60[1], last, final, reached, last / reached)
 
 
 def forward(part):
     ours = []
-    for options in [
-        *({"tolerance": t} for t in (3e-3, 1e-3, 3e-4, 1e-4, 3e-5)),
-        {"tolerance": 1e-9},
-    ]:
-        surrogate, spent = cpu_timed(pinn.fit, part.fields, seconds=58, **options)
+    for tolerance in (*np.geomspace(3e-3, 1e-4, 9), 1e-9):
+        surrogate, spent = cpu_timed(pinn.fit, part.fields, seconds=58, tolerance=tolerance)
         ours.append((spent, max(part.errors(surrogate))))
-        print(ours[-1], file=sys.stderr)
     report("forward", deepxde(TUNED, 150, field_score(part)), ours)
 
 
 def inverse():
     fields = reference.square(128, cell="quadrilateral").model().solve().fields()
-    found, spent = cpu_timed(pinn.identify, fields, sfem.Elastic(lmbda=2.0, mu=2.0))
-    ours = [(spent, constants_score(None, [*found.parameters.values()]))]
+    guess, ours = sfem.Elastic(lmbda=2.0, mu=2.0), []
+    for tolerance in np.geomspace(1e-2, 1e-5, 7):
+        found, spent = cpu_timed(pinn.identify, fields, guess, tolerance=tolerance)
+        ours.append((spent, constants_score(None, [*found.parameters.values()])))
     report("inverse", deepxde(TUNED, 150, constants_score, fields), ours)
 
 

@@ -10,7 +10,7 @@ from sfem_dolfinx.calibration.frame import Frame
 from sfem_dolfinx.calibration.result import Identification
 from sfem_dolfinx.errors import ConvergenceError
 from sfem_dolfinx.fields.fields import Fields
-from sfem_dolfinx.materials.material import Material
+from sfem_dolfinx.materials.material import Material, checked
 from sfem_dolfinx.materials.parameters import Materials, Parameter, by_group, replaced, select
 
 from .arguments import Start, check_device, check_fields, check_materials, network_of
@@ -40,6 +40,7 @@ def identify(
     rigid: bool = True,
     recipe: str | PaperRecipe | None = None,
     start: Start = None,
+    tolerance: float | None = None,
     seed: int = 0,
     device: str | torch.device = "cpu",
 ) -> Identification:
@@ -54,6 +55,7 @@ def identify(
         rigid: Whether to fit a rigid-body motion to each of the frames.
         recipe: "paper" for the paper's network, Adam and equal weights, or a `PaperRecipe`.
         start: An earlier surrogate or identification, whose network training resumes from.
+        tolerance: The residual of the equations to aim at. By default, well below the data's error.
         seed: Of the weights and the collocation points.
         device: Where PyTorch trains.
 
@@ -76,12 +78,16 @@ def identify(
 
     if frames is not None and paper:
         raise ValueError("The paper's recipe needs stress data, which measured frames lack.")
+    if tolerance is not None:
+        tolerance = checked("tolerance", tolerance, 0.0)
+        if frames is not None or paper:
+            raise ValueError("Measured frames and the paper's recipe take no tolerance.")
 
     def job() -> Identification:
         if frames is not None:
             return identify_measured(fields, frames, guess, unknowns, rigid, earlier, seed, device)
         problem = Problem([fields], seed=seed, device=device, plain=bool(paper))
-        return _identify(problem, guess, unknowns, paper, earlier)
+        return _identify(problem, guess, unknowns, paper, earlier, tolerance)
 
     return once(job)
 
@@ -103,6 +109,7 @@ def _identify(
     unknowns: tuple[Parameter, ...],
     paper: PaperRecipe | None,
     earlier: Network | None,
+    tolerance: float | None,
 ) -> Identification:
     shape = (paper.width, paper.depth) if paper else (STAGES[0][0], DEPTH)
     network = warm_network(problem, earlier) if earlier else random_network(problem, *shape)
@@ -126,7 +133,7 @@ def _identify(
         training.after_step = note
         fit_unknowns(training, law)
         errors = {term.name: getattr(problem.fields.error, term.name) for term in data}
-        policy = Inverse(errors, problem.smooth)
+        policy = Inverse(errors, problem.smooth, tolerance)
         training.run(physics + data, policy, "Identifying")
         survey = Survey(trainee, physics + data)
         weights, ending = policy.weights(survey), training.ending

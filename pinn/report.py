@@ -56,6 +56,14 @@ class Report:
             return f"Fallback: {found}. The surrogate answers with the S-FEM fields."
         return f"Failed: {found}. Do not rely on it beyond that."
 
+    @property
+    def expected_error(self) -> dict[str, float]:
+        """About the most that an accepted network is from the truth."""
+        limits = {name: max(self.data_error[name], d) for name, d in self.distance.items()}
+        # The residual is blind to the core of a corner, where a singular stress has most error.
+        trusted = [] if self.corners else self.free
+        return limits | {name: min(limits[name], self.residual) for name in trusted}
+
     def __repr__(self) -> str:
         corners = f", with coordinates for {self.corners} singular corner(s)," * bool(self.corners)
         lines = [
@@ -72,11 +80,11 @@ class Report:
 
     def _trust(self, name: str) -> str:
         error, distance = self.data_error[name], self.distance[name]
-        facts = f"The {name} is {distance:.1e} from the data, whose estimated error is {error:.1e}."
-        if name in self.free and self.residual < max(error, distance):
-            return f"{facts} It rests on the equations: expect an error below {self.residual:.0e}."
-        held = "It was held to them: expect" if name not in self.free else "Expect"
-        return f"{facts} {held} an error of up to about {max(error, distance):.0e}."
+        basis = "rests on the equations" if name in self.free else "was held to them"
+        return (
+            f"The {name} is {distance:.1e} from the data, whose estimated error is {error:.1e}. It"
+            f" {basis}: expect an error of up to about {self.expected_error[name]:.1e}."
+        )
 
 
 def _both(values: dict[str, float]) -> str:

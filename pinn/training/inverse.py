@@ -30,10 +30,11 @@ class Inverse:
             have. A larger misfit takes its place. Without this floor, a network that can pass
             through every point would be drawn ever harder to do so.
         smooth: Whether the body has no singular corner, so that a wider network pays.
+        tolerance: The residual at which to stop. By default, well below the noise.
     """
 
-    def __init__(self, errors: Mapping[str, float], smooth: bool):
-        self._errors, self._smooth = errors, smooth
+    def __init__(self, errors: Mapping[str, float], smooth: bool, tolerance: float | None = None):
+        self._errors, self._smooth, self._tolerance = errors, smooth, tolerance
         self._previous: torch.Tensor | None = None
 
     def noise(self, survey: Survey) -> dict[str, float]:
@@ -47,11 +48,12 @@ class Inverse:
         noise, free = min(self.noise(survey).values()), trainee.free.detach().clone()
         moved = math.inf if self._previous is None else (free - self._previous).abs().max().item()
         self._previous = free
-        return survey.physics < max(min(noise / 30, 1e-3), min(noise, 1e-4)) and moved < 3 * noise
+        goal = self._tolerance or max(min(noise / 30, 1e-3), min(noise, 6e-5))
+        return survey.physics < goal and moved < 3 * max(noise, goal)
 
     def wants_more(self, survey: Survey) -> bool:
         pick = min if self._smooth else max
-        return survey.physics > 3 * pick(self.noise(survey).values())
+        return bool(self._tolerance) or survey.physics > 3 * pick(self.noise(survey).values())
 
 
 def fit_data(training: Training, data: Sequence[Term]) -> None:

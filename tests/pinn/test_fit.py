@@ -46,6 +46,7 @@ def test_a_smooth_part_ends_ten_times_closer_than_its_data(build, size, toleranc
     surrogate = pinn.fit(part.fields, tolerance=tolerance)
     assert surrogate.report.outcome == "accepted"
     assert np.all(np.divide(part.errors(surrogate), part.errors(part.fields)) < 0.1)
+    assert np.all(np.less(part.errors(surrogate), [*surrogate.report.expected_error.values()]))
 
 
 def test_at_a_corner_the_coupled_network_passes_and_the_pure_one_fails(briefly):
@@ -56,6 +57,7 @@ def test_at_a_corner_the_coupled_network_passes_and_the_pure_one_fails(briefly):
         pure = pinn.fit(part.fields, data=False)
     assert (coupled.report.outcome, pure.report.outcome) == ("accepted", "failed")
     assert np.all(np.divide(part.errors(coupled), part.errors(part.fields)) < 1.25)
+    assert np.all(np.divide(part.errors(coupled), [*coupled.report.expected_error.values()]) < 1.5)
     assert part.errors(pure)[0] > 20 * part.errors(coupled)[0]
 
 

@@ -39,6 +39,14 @@ def test_the_square_and_then_a_finer_one_from_the_same_network():
     assert steps[1] < steps[0] / 2
 
 
+def test_a_loose_tolerance_ends_sooner(tube_fields):
+    guess = sfem.Elastic(E=1.0, nu=0.1)
+    loose, tight = (pinn.identify(tube_fields, guess, tolerance=t) for t in (0.03, 3e-4))
+    assert len(loose.history["mu"]) < len(tight.history["mu"])
+    with pytest.raises(ValueError, match="tolerance"):
+        pinn.identify(tube_fields, guess, tolerance=-1.0)
+
+
 def test_all_four_plastic_constants(column):
     fields, material = column
     found = pinn.identify(fields, ONES.replace(exponent=0.3), (*paper.PLASTIC, "exponent"))
