@@ -1,5 +1,6 @@
 """Linear elasticity in stock DOLFINx, with the calls of `sfem.Model`: the peer and the referee."""
 
+import basix.ufl
 import numpy as np
 import ufl
 from dolfinx import fem, geometry, la
@@ -198,7 +199,9 @@ class Solution:
         every = np.arange(mesh.topology.index_map(model.dim).size_local, dtype=np.int32)
         middles = geometry.create_midpoint_tree(mesh, model.dim, every)
         cells = geometry.compute_closest_entity(tree, middles, mesh, x)
-        space = fem.functionspace(mesh, ("DG", model.degree, (3, 3)))
+        inner = basix.LagrangeVariant.gl_centroid  # No node is on the axis, where u/r is 0/0.
+        element = basix.ufl.element("DG", mesh.basix_cell(), model.degree, inner, shape=(3, 3))
+        space = fem.functionspace(mesh, element)
         tensors = []
         for field in (model.stress(self.u), model.strain(self.u)):
             function = fem.Function(space)
