@@ -25,7 +25,7 @@ _SPELLINGS = {unit.casefold(): unit for sizes in _SIZES.values() for unit in siz
 
 def standard(unit: str) -> str | None:
     """The usual spelling of a unit, or None if we do not know it."""
-    return _SPELLINGS.get(unicodedata.normalize("NFKC", unit).strip().casefold())
+    return _SPELLINGS.get("".join(unicodedata.normalize("NFKC", unit).split()).casefold())
 
 
 def factor(unit: str, target: str) -> float:
