@@ -159,6 +159,17 @@ def crank(size=1.0):
     return Problem(shape("crank", 2 * size), STEEL, "stress", load)
 
 
+def two_holes(size=1.0):
+    """A strip with two unequal holes off its axis, in tension."""
+
+    def load(model):
+        model.fix(at(0, 0), x=0.0)
+        model.fix(at(1, 0), y=0.0)
+        model.traction(at(0, 50), (80.0, 0.0))
+
+    return Problem(shape("two_holes", size), sfem.Elastic(E=70e3, nu=0.33), "stress", load)
+
+
 def stepped_shaft(size=1.0):
     """A shaft with a sharp shoulder, in tension."""
 
@@ -186,9 +197,10 @@ CORNERS = {
     "cook": reference.cook,
     "clamped_beam_3d": reference.beam,
     "bonded_strip": bonded_strip,
+    "crank": crank,
 }
 # No setting of `fit` was chosen on these.
-UNSEEN = {"crank": crank, "stepped_shaft": stepped_shaft}
+UNSEEN = {"two_holes": two_holes, "stepped_shaft": stepped_shaft}
 PARTS = SMOOTH | CORNERS | UNSEEN
 
 

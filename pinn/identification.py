@@ -184,7 +184,8 @@ def _checked(
         u.name for u, v in zip(trainee.unknowns, covariance.diagonal(), strict=True) if v > 0.25
     ]:
         raise ValueError(
-            f"These data cannot identify {' and '.join(vague)}: the fields hardly depend on"
+            f"These data cannot identify {' and '.join(vague)}. Against their noise and their"
+            f" estimated error, {fields.error.stress:.1%} in stress, the fields hardly depend on"
             f" {'it' if len(vague) == 1 else 'them, or only on a combination'}."
         )
     return [

@@ -1,4 +1,4 @@
-// A tapered crank with two eyes: a plate, or a solid if it has a thickness. Nothing is tuned on it.
+// A tapered crank with two eyes: a plate, or a solid if it has a thickness.
 DefineConstant[ thickness = 0 ];
 SetFactory("OpenCASCADE");
 

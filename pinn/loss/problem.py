@@ -15,6 +15,7 @@ from sfem_dolfinx.materials.parameters import select
 from ..networks.kinematics import STRESS_COMPONENTS
 from ..networks.network import Range, Rows, varied_inputs
 from .corners import Corners
+from .holes import with_holes
 from .terms import POOL_LIMIT
 
 QUANTITIES = ("displacement", "stress", "strain")
@@ -32,6 +33,7 @@ class Problem:
         fields: The first of them, which stands for the body and its loads.
         ranges: The varied parameters.
         corners: Where the stress is singular. None are sought for a `plain` network.
+        foci: Those and the centres of holes, which shape the network's inputs and not the loss.
         device: Where training runs.
         generator: The source of all randomness.
     """
@@ -50,6 +52,8 @@ class Problem:
         self.trends = {quantity: self._trend(quantity) for quantity in QUANTITIES}
         stress = rms(self.fields.stress, self.node_volumes)
         self.corners = Corners.none(self.fields) if plain else Corners.find(self.fields, stress)
+        boundary = self.fields.boundary
+        self.foci = self.corners if plain else with_holes(self.corners, boundary, self.depth)
 
     @property
     def regions(self) -> range:

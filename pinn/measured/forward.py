@@ -24,7 +24,6 @@ from ..training.levenberg_marquardt import LevenbergMarquardt, damped_factor
 from ..training.objective import Trainee
 from ..training.rounds import DEPTH
 from ..training.survey import Survey
-from .holes import with_holes
 from .loads import moves_supports, scaled
 
 _WARM_UP_ROUNDS, _STEPS_A_ROUND = 2, 7
@@ -70,8 +69,6 @@ class Forward:
         fields = scaled(self._fields, self._load, self._compliance(materials))
         problem = Problem([fields], (), self._seed, self._device)
         terms = equations(problem, materials)
-        # Only now, since holes are to shape the network's inputs and not the loss.
-        problem.corners = with_holes(problem.corners, fields.boundary, problem.depth)
         trainee = self._started(problem, terms, width)
         survey = Survey(trainee, terms)
         self._optimiser.damping = min(self._optimiser.damping, survey.physics**2)

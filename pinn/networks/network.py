@@ -45,7 +45,7 @@ class Range:
 class Region(nn.Module):
     """A perceptron between the scalings that make its inputs and outputs of order one.
 
-    It also sees log-polar coordinates about each corner, in which a singular stress is smooth.
+    It also sees log-polar coordinates about each corner or hole, in which stress is smoother.
 
     Attributes:
         centre: (d,), of the region.

@@ -43,7 +43,7 @@ def _describe(plane: str | None, regions: int, ranges: tuple) -> str:
 
 
 def _region(problem: Problem, number: int, hidden: list[int]) -> Region:
-    fields, corners, tensor = problem.fields, problem.corners, problem.tensor
+    fields, corners, tensor = problem.fields, problem.foci, problem.tensor
     inside = fields.node_regions == number
     points, volumes = fields.points[inside], problem.node_volumes[inside]
     variances, axes = np.linalg.eigh(np.cov(points.T, aweights=volumes, bias=True))

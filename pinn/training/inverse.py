@@ -15,6 +15,7 @@ from .survey import Survey
 # A misfit costs this share of the equations' residual, whatever the size of either.
 _PULL = 0.3
 _FIRST_ROUNDS = 3
+_TETHER = 0.01
 # In free coordinates, which for a modulus are logarithms: one unknown, and a change of units.
 _SCAN, _UNITS = np.arange(-10.0, 6.1, 0.33), np.arange(-28.0, 28.1, 1.0)
 
@@ -80,7 +81,11 @@ def fit_unknowns(training: Training, terms: Sequence[Term]) -> None:
         training.after_step()
 
     def descend(free: np.ndarray) -> np.ndarray:
-        return least_squares(residuals, free, xtol=1e-3, max_nfev=40, callback=note).x
+        return least_squares(tethered, free, xtol=1e-3, max_nfev=40, callback=note).x
+
+    def tethered(free: np.ndarray) -> np.ndarray:
+        """A rough network can draw an unknown to its bound, where no gradient brings it back."""
+        return residuals(free) * np.sqrt(1 + _TETHER * np.square(free - guess).sum())
 
     def cost(free: np.ndarray) -> float:
         return np.square(residuals(free)).sum()
@@ -91,5 +96,5 @@ def fit_unknowns(training: Training, terms: Sequence[Term]) -> None:
     best = descend(guess)
     for axis in np.eye(len(guess)):
         trials = [best, *(best + axis * (guess - best + step) for step in _SCAN)]
-        best = min(trials, key=cost)
+        best = min(trials, key=lambda free: np.square(tethered(free)).sum())
     note(descend(best))

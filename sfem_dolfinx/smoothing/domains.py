@@ -64,12 +64,12 @@ class Domains:
 
     def cell_mean(self, values: np.ndarray, cells: int) -> np.ndarray:
         """The mean (cells, c) over each of the first `cells` cells of values (D, c) on domains."""
-        volumes = self.subcell_volumes[:cells]
-        shares = volumes / volumes.sum(axis=1, keepdims=True)
-        mean = np.zeros((cells, values.shape[1]))
-        for domain, share in zip(self.of_subcell[:cells].T, shares.T, strict=True):
-            mean += share[:, None] * values[domain]
-        return mean
+        from scipy.sparse import csr_array
+
+        volumes, domains = self.subcell_volumes[:cells], self.of_subcell[:cells]
+        shares = (volumes / volumes.sum(axis=1, keepdims=True)).ravel()
+        starts = np.arange(cells + 1) * domains.shape[1]
+        return csr_array((shares, domains.ravel(), starts), shape=(cells, len(self))) @ values
 
 
 def build_domains(

@@ -11,7 +11,6 @@ from benchmarks import reference, specimens
 from benchmarks.reference import at, box
 from benchmarks.specimens import STEEL, measure
 from pinn.loss.problem import Problem
-from pinn.measured.holes import with_holes
 
 GUESS = sfem.Elastic(E=70e3, nu=0.1)
 POINTS = np.random.default_rng(0).uniform(0, 1, (800, 2))
@@ -83,6 +82,5 @@ def test_what_a_network_cannot_determine_is_refused_by_cause():
 )
 def test_holes_and_notches_are_found(build, mesh, centre):
     fields = build(mesh(2.0), STEEL).solve().fields()
-    problem = Problem([fields], plain=True)
-    holes = with_holes(problem.corners, fields.boundary, problem.depth)
-    np.testing.assert_allclose([*holes.points.ravel(), *holes.sizes], [*centre, 4], atol=0.1)
+    foci = Problem([fields]).foci
+    np.testing.assert_allclose([*foci.points[-1], foci.sizes[-1]], [*centre, 4], atol=0.1)

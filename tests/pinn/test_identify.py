@@ -47,6 +47,14 @@ def test_a_loose_tolerance_ends_sooner(tube_fields):
         pinn.identify(tube_fields, guess, tolerance=-1.0)
 
 
+def test_a_rough_first_network_does_not_strand_poissons_ratio_at_its_bound():
+    problem = dataclasses.replace(parts.crank(0.65), plane="strain")
+    fields, guess = problem.model().solve().fields(), sfem.Elastic(E=100e3, nu=0.2)
+    found = pinn.identify(fields, guess, ("E", "nu"), tolerance=0.2)
+    assert found.history["nu"].max() < 0.499
+    assert found.parameters == pytest.approx({"E": 210e3, "nu": 0.3}, rel=0.05)
+
+
 def test_all_four_plastic_constants(column):
     fields, material = column
     found = pinn.identify(fields, ONES.replace(exponent=0.3), (*paper.PLASTIC, "exponent"))

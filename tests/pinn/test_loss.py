@@ -79,7 +79,9 @@ def test_widening_changes_no_output(tube_fields):
 
 @pytest.mark.parametrize("quads", [0, 1])
 def test_the_inner_corner_of_a_bracket_is_the_worst(quads):
-    corners = problem_of(partial(reference.l_bracket, 3.0, quads)).corners
+    problem = problem_of(partial(reference.l_bracket, 3.0, quads))
+    corners = problem.corners
+    assert len(problem.foci.points) == len(corners.points)  # No corner is taken for a hole.
     assert corners.points[0] == pytest.approx([0.4, 0.4])
     assert [0, 0] not in corners.points.tolist()
 

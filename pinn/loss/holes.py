@@ -8,11 +8,13 @@ from scipy.spatial import KDTree
 
 from sfem_dolfinx.fields.collocation import Boundary
 
-from ..loss.corners import Corners
+from .corners import Corners
 
 _MOST = 4
 # The least angle that an arc must turn through.
 _TURN = np.radians(60.0)
+# Neighbours whose normals differ by more lie on two sides of a corner.
+_KINK = np.radians(30.0)
 
 
 def with_holes(corners: Corners, boundary: Boundary, depth: float) -> Corners:
@@ -22,8 +24,8 @@ def with_holes(corners: Corners, boundary: Boundary, depth: float) -> Corners:
         return corners
     nearest = KDTree(points).query(points, k=2)[1][:, 1]
     chords, turns = points[nearest] - points, normals[nearest] - normals
-    curvatures = -(chords * turns).sum(axis=1) / np.square(chords).sum(axis=1)
-    left = curvatures > 1 / depth
+    curvatures = -np.vecdot(chords, turns) / (np.vecdot(chords, chords) + 1e-300)
+    left = (curvatures > 1 / depth) & (np.linalg.norm(turns, axis=1) < _KINK)
     radii = 1 / curvatures[left]
     centres, angles = points[left] + radii[:, None] * normals[left], boundary.weights[left] / radii
 
