@@ -8,7 +8,7 @@ from mpi4py import MPI
 from ..parallel import lasting, together
 
 # About the least that a default solve takes, by dimension.
-_BYTES_PER_UNKNOWN = {2: 1_500, 3: 4_000}
+_BYTES_PER_UNKNOWN = {2: 1_500, 3: 3_000}
 
 
 def installed_bytes() -> int:
