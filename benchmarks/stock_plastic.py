@@ -41,18 +41,21 @@ def reactions(problem, steps, degree=2):
 
     model.bcs[-1].g.value[...] /= steps
     du.x.array[:] = model.solve().u.x.array
-    options = stock.SOLVERS["cholmod"] | {"mat_cholmod_print": 0, "snes_max_it": 100}
+    options = stock.SOLVERS["cholmod" if model.mesh.comm.size == 1 else "mumps"] | {
+        "mat_cholmod_print": 0,
+        "snes_max_it": 100,
+    }
     options |= {"snes_rtol": 1e-7, "snes_error_if_not_converged": True}
     newton = NonlinearProblem(
         residual, du, bcs=model.bcs, J=jacobian, petsc_options_prefix="j2_", petsc_options=options
     )
     points = old_stress.function_space.element.interpolation_points
     updates = [fem.Expression(new, points) for new in (stress, old_flow + flow)]
-    cells = np.arange(mesh.topology.index_map(model.dim).size_local, dtype=np.int32)
+    cells = np.arange(len(mesh.geometry.dofmaps[0]), dtype=np.int32)
     held, forces = model.bcs[-1].dof_indices()[0], []
     for _ in range(steps):
         newton.solve()
         forces.append(fem.assemble_vector(newton.F).array[held].sum())
         values = [update.eval(mesh, cells).ravel() for update in updates]
         old_stress.x.array[:], old_flow.x.array[:] = values
-    return np.array(forces)
+    return mesh.comm.allreduce(np.array(forces))
