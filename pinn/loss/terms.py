@@ -64,9 +64,8 @@ class Term:
         if count >= len(self):
             return self
         densities = 1.0, self.columns["remoteness"][:, 0] ** -2, difficulty + 1e-100
-        chance = torch.stack([self.weights * d / (self.weights * d).sum() for d in densities]).sum(
-            0
-        )
+        thirds = [self.weights * d / (self.weights * d).sum() for d in densities]
+        chance = torch.stack(thirds).sum(dim=0)
         for _ in range(4):  # What a certain point cannot use goes to the others.
             chance = (chance * count / chance.sum()).clamp(max=1.0)
         # Equal strides along the pool leave no clusters or gaps, as independent draws would.

@@ -94,13 +94,9 @@ def _end_reached(parameter: Parameter, step: float) -> float | None:
     if parameter.low > -np.inf and parameter.high == np.inf and step > 1:
         return np.inf
     value = parameter.value + step * size(parameter)
-    return (
-        parameter.low
-        if value <= parameter.low
-        else parameter.high
-        if value >= parameter.high
-        else None
-    )
+    if value <= parameter.low:
+        return parameter.low
+    return parameter.high if value >= parameter.high else None
 
 
 def _listed(names: Sequence[str] | np.ndarray) -> str:

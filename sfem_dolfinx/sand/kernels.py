@@ -303,9 +303,8 @@ def drive(
             for i in range(6):
                 paths[n, k + 1, i] = point[i] + work[_Y, i]
                 paths[n, k + 1, 7 + i] = point[7 + i] + work[_Y, 6 + i]
-            paths[n, k + 1, 6] = (1 + point[6]) * np.exp(
-                work[_Y, 6] + work[_Y, 7] + work[_Y, 8]
-            ) - 1
+            dilation = work[_Y, 6] + work[_Y, 7] + work[_Y, 8]
+            paths[n, k + 1, 6] = (1 + point[6]) * np.exp(dilation) - 1
 
 
 @kernel
