@@ -10,14 +10,8 @@ from . import reference, stock
 from .accuracy import PROBLEMS, unknowns
 from .timing import header, row
 
-CLASSICS = {
-    "Cook's membrane": reference.cook,
-    "Cook's membrane, ν = 0.4999": partial(reference.cook, incompressible=True),
-    "Plate with a hole": reference.plate_with_hole,
-    "NAFEMS LE1": reference.elliptic_membrane,
+ESTIMATED = reference.CLASSICS | {
     "NAFEMS LE10": reference.thick_plate,
-    "Thick cylinder": reference.thick_cylinder,
-    "Thick cylinder, axisymmetric": partial(reference.thick_cylinder, plane="axisymmetric"),
     "Cantilever": reference.cantilever,
     "L-bracket": reference.l_bracket,
 }
@@ -40,7 +34,7 @@ def energy_errors():
 
 def classics():
     header("Problem", "Unknowns", "Ours", "Reference", "Estimate / error, u", "σ")
-    for name, build in CLASSICS.items():
+    for name, build in ESTIMATED.items():
         problem = build()
         solution = problem.model().solve()
         finer = partial(build, 0.5 if problem.plane else 1)

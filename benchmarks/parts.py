@@ -28,6 +28,12 @@ def shape(name, size):
     return sfem.read_mesh(ROOT / "benchmarks" / "shapes" / f"{name}.geo", size_factor=size)
 
 
+def on_rollers(model):
+    """Let the body slide along the lines x = 0 and y = 0."""
+    model.fix(at(0, 0), x=0.0)
+    model.fix(at(1, 0), y=0.0)
+
+
 def slender_beam(size=1.0):
     """Timoshenko's cantilever, twenty times as long as deep, in pascals and metres."""
     material, length, depth, force = sfem.Elastic(E=70e9, nu=0.33), 2.0, 0.1, 1e4
@@ -79,8 +85,7 @@ def inclusion(size=1.0):
         return values
 
     def load(model):
-        model.fix(at(0, 0), x=0.0)
-        model.fix(at(1, 0), y=0.0)
+        on_rollers(model)
         model.traction(at(0, 3), lambda x: fields[0](x[:2].T).stress[:, :2, 0].T)
         model.traction(at(1, 3), lambda x: fields[0](x[:2].T).stress[:, :2, 1].T)
 
@@ -96,8 +101,7 @@ def revolved_sphere(size=1.0):
         return x * 100 / 7 * (1 / (3 * STEEL.bulk) + 200**3 / (4 * STEEL.mu * cubed))
 
     def load(model):
-        model.fix(at(0, 0), x=0.0)
-        model.fix(at(1, 0), y=0.0)
+        on_rollers(model)
         model.pressure("inner", 100.0)
 
     mesh, plane = reference.geo("thick_cylinder", size), "axisymmetric"
@@ -108,8 +112,7 @@ def notched_strip(size=1.0):
     """A strip in tension with two sharp notches."""
 
     def load(model):
-        model.fix(at(0, 0), x=0.0)
-        model.fix(at(1, 0), y=0.0)
+        on_rollers(model)
         model.traction(at(1, 20), (0.0, 100.0))
 
     return Problem(shape("notched_strip", size), STEEL, "strain", load)
@@ -163,8 +166,7 @@ def two_holes(size=1.0):
     """A strip with two unequal holes off its axis, in tension."""
 
     def load(model):
-        model.fix(at(0, 0), x=0.0)
-        model.fix(at(1, 0), y=0.0)
+        on_rollers(model)
         model.traction(at(0, 50), (80.0, 0.0))
 
     return Problem(shape("two_holes", size), sfem.Elastic(E=70e3, nu=0.33), "stress", load)
@@ -174,8 +176,7 @@ def stepped_shaft(size=1.0):
     """A shaft with a sharp shoulder, in tension."""
 
     def load(model):
-        model.fix(at(0, 0), x=0.0)
-        model.fix(at(1, 0), y=0.0)
+        on_rollers(model)
         model.traction(at(1, 45), (0.0, 100.0))
 
     return Problem(shape("stepped_shaft", size), STEEL, "axisymmetric", load)

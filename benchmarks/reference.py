@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from dolfinx import mesh as meshes
@@ -306,3 +307,14 @@ def relative_errors(result, truth, points, weights):
 
     pairs = (found.displacement, wanted.displacement), (found.stress, wanted.stress)
     return tuple(float(norm(ours - theirs) / norm(theirs)) for ours, theirs in pairs)
+
+
+# The plane problems with a published value, on triangles or with `quads=1`.
+CLASSICS = {
+    "Cook's membrane": cook,
+    "Cook's membrane, ν = 0.4999": partial(cook, incompressible=True),
+    "Plate with a hole": plate_with_hole,
+    "NAFEMS LE1": elliptic_membrane,
+    "Thick cylinder": thick_cylinder,
+    "Thick cylinder, axisymmetric": partial(thick_cylinder, plane="axisymmetric"),
+}

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sfem_dolfinx.calibration.search import size
+from sfem_dolfinx.calibration.search import size, trial_materials
 from sfem_dolfinx.errors import ConvergenceError
 from sfem_dolfinx.fields.fields import Fields
 from sfem_dolfinx.materials import mandel
 from sfem_dolfinx.materials.material import Material
-from sfem_dolfinx.materials.parameters import Materials, Parameter, by_group, replaced
+from sfem_dolfinx.materials.parameters import Materials, Parameter
 
 from ..loss.data import nodal_data
 from ..loss.equations import equations
@@ -60,11 +60,7 @@ class Forward:
 
     def train(self, guess: Materials, parameters: Sequence[Parameter], width: int) -> None:
         """Take a few more steps at this `width`, now for `guess` with these parameters."""
-        try:
-            changed = replaced(guess, {p.name: p.value for p in parameters})
-        except ValueError as error:  # A step too far, such as to a negative bulk modulus.
-            raise ConvergenceError(str(error)) from None
-        materials = list(by_group(changed).values())
+        materials = trial_materials(guess, parameters)
         # Residuals are relative, and the network's outputs of order one, for these constants too.
         fields = scaled(self._fields, self._load, self._compliance(materials))
         problem = Problem([fields], (), self._seed, self._device)

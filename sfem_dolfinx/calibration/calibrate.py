@@ -59,8 +59,7 @@ def calibrate(
     """
     frames = as_frames(frames, model.mesh.mesh.topology.dim)
     groups = model.discretisation.groups
-    names = [f"region {i}" if callable(group) else str(group) for i, group in enumerate(groups)]
-    materials = dict(zip(names or [""], model.materials, strict=True))
+    materials = dict(zip(model.discretisation.region_names, model.materials, strict=True))
     if unknown is None:
         unknown = [
             f"{group}.{key}" if group else key

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import ConvergenceError
-from ..materials.parameters import Parameter
+from ..materials.material import Material
+from ..materials.parameters import Materials, Parameter, by_group, replaced
 from .regression import Prediction, Regression
 
 type Predict = Callable[[Sequence[Parameter]], Prediction]
@@ -34,6 +35,14 @@ def moved(parameter: Parameter, step: float) -> Parameter:
         change = size(parameter) * np.clip(step, -2, 2)
         value += np.clip(change, 0.9 * (low - value), 0.9 * (high - value))
     return replace(parameter, value=float(value))
+
+
+def trial_materials(guess: Materials, parameters: Sequence[Parameter]) -> list[Material]:
+    """Each region's material with these values. Impossible ones count as a failed step."""
+    try:
+        return list(by_group(replaced(guess, {p.name: p.value for p in parameters})).values())
+    except ValueError as error:  # Such as a negative bulk modulus.
+        raise ConvergenceError(str(error)) from None
 
 
 class Search:

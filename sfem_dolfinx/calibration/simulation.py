@@ -8,10 +8,9 @@ import numpy as np
 from mpi4py import MPI
 
 from ..assembly.body import Body
-from ..errors import ConvergenceError
 from ..materials import mandel
 from ..materials.material import Material
-from ..materials.parameters import Parameter, replaced
+from ..materials.parameters import Parameter
 from ..mesh.refinement import Refinement
 from ..mesh.where import Where
 from ..smoothing.operator import Operator, needs_b_bar
@@ -23,7 +22,7 @@ from .load_cell import LoadCell
 from .placing import for_each
 from .regression import Prediction, Regression
 from .sampling import Sampling
-from .search import size
+from .search import size, trial_materials
 from .sensitivity import NUDGE, Response, respond
 
 # With history, no load step is longer than this share of the largest load. The error of longer
@@ -178,11 +177,7 @@ class Simulation:
         return factors.tolist()
 
     def _body(self, operator: Operator, constants: Sequence[Parameter]) -> Body:
-        try:
-            materials = replaced(self.materials, {p.name: p.value for p in constants})
-        except ValueError as error:  # A step too far, such as to a negative bulk modulus.
-            raise ConvergenceError(str(error)) from None
-        return Body(operator, list(materials.values()), self.stage.thickness)
+        return Body(operator, trial_materials(self.materials, constants), self.stage.thickness)
 
     @staticmethod
     def _with_body(stage: Stage, body: Body) -> Stage:

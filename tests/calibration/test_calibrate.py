@@ -10,6 +10,7 @@ import sfem_dolfinx as sfem
 from benchmarks import parts, reference, specimens
 from benchmarks.reference import at, box
 from benchmarks.specimens import BAR_FORCES, MILD_STEEL, PLATE_FORCE, STEEL, measure
+from tests.calibration.closeness import assert_close
 
 GUESS = sfem.Elastic(E=70e3, nu=0.1)
 PLASTIC = ("E", "yield_stress", "hardening")
@@ -17,14 +18,6 @@ PLASTIC = ("E", "yield_stress", "hardening")
 
 def random(seed=0):
     return np.random.default_rng(seed)
-
-
-def assert_close(result, truth, tolerance):
-    for name, value in result.parameters.items():
-        group, _, key = name.rpartition(".")
-        true = getattr(truth[group] if group else truth, key)
-        assert value == pytest.approx(true, rel=tolerance), name
-        assert abs(value - true) < 4 * result.std[name], name
 
 
 def strip(material, stretch=None, plane="stress"):

@@ -11,6 +11,7 @@ from benchmarks import reference, specimens
 from benchmarks.reference import at, box
 from benchmarks.specimens import STEEL, measure
 from pinn.loss.problem import Problem
+from tests.calibration.closeness import assert_close
 
 GUESS = sfem.Elastic(E=70e3, nu=0.1)
 POINTS = np.random.default_rng(0).uniform(0, 1, (800, 2))
@@ -31,12 +32,6 @@ def block(material=GUESS, stretch=None):
 def block_frame(force):
     strain = force / 2 / STEEL.E * np.array([1, -STEEL.nu])
     return measure(POINTS, POINTS * strain, force, np.random.default_rng(round(abs(force))))
-
-
-def assert_close(result, truth, tolerance):
-    for name, value in result.parameters.items():
-        assert value == pytest.approx(getattr(truth, name), rel=tolerance), name
-        assert abs(value - getattr(truth, name)) < 4 * result.std[name], name
 
 
 @pytest.mark.parallel

@@ -8,7 +8,7 @@ import pytest
 import sfem_dolfinx as sfem
 from benchmarks import reference, stock
 from benchmarks.exact import hooke
-from benchmarks.reference import relative_errors
+from benchmarks.reference import CLASSICS, relative_errors
 from tests.solver.meshing import CASES, DIM, distorted, plane_of, samples, surface
 
 
@@ -26,16 +26,6 @@ from tests.solver.meshing import CASES, DIM, distorted, plane_of, samples, surfa
 def test_cantilever_energies(cell, method, energies):
     models = (reference.cantilever(size, cell).model() for size in (1, 2 / 3, 1 / 2, 1 / 3))
     assert [model.solve(method).energy for model in models] == pytest.approx(energies, abs=1e-4)
-
-
-CLASSICS = {
-    "cook": reference.cook,
-    "incompressible cook": partial(reference.cook, incompressible=True),
-    "plate with a hole": reference.plate_with_hole,
-    "LE1": reference.elliptic_membrane,
-    "cylinder": reference.thick_cylinder,
-    "axisymmetric cylinder": partial(reference.thick_cylinder, plane="axisymmetric"),
-}
 
 
 @pytest.mark.parametrize("quads", [0, 1])
